@@ -13,9 +13,9 @@ from calculus.errors import (
 )
 
 if TYPE_CHECKING:
-    from calculus.runtime.budget import Budget, Hold
-    from calculus.runtime.live.workflow import load
-    from calculus.runtime.sdk.guard import guard, guarded_transport
+    from calculus.budget.budget import Budget, Hold
+    from calculus.guarding.guard import guard, guarded_transport
+    from calculus.run.live.workflow import load
 
 __version__ = "0.1.0"
 __all__ = [
@@ -32,13 +32,13 @@ __all__ = [
     "load",
 ]
 
-# Imported on first use, so that `calc check` does not pay for the runtime.
+# Imported on first use, so that `calc check` does not pay for budgets and the guard.
 _HOMES = {
-    "Budget": "budget",
-    "Hold": "budget",
-    "guard": "sdk.guard",
-    "guarded_transport": "sdk.guard",
-    "load": "live.workflow",
+    "Budget": "budget.budget",
+    "Hold": "budget.budget",
+    "guard": "guarding.guard",
+    "guarded_transport": "guarding.guard",
+    "load": "run.live.workflow",
 }
 
 if not TYPE_CHECKING:
@@ -46,4 +46,4 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in _HOMES:
             raise AttributeError(f"module 'calculus' has no attribute {name!r}")
-        return getattr(import_module(f"calculus.runtime.{_HOMES[name]}"), name)
+        return getattr(import_module(f"calculus.{_HOMES[name]}"), name)

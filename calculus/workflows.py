@@ -1,7 +1,7 @@
 """What handlers, stop policies and strategies for `load(…).run(…)` are written with."""
 
-from calculus.runtime.live.chat import Chat
-from calculus.runtime.live.policies import (
+from calculus.run.live.chat import Chat
+from calculus.run.live.policies import (
     AllOf,
     FirstOf,
     MaxActions,
@@ -13,9 +13,9 @@ from calculus.runtime.live.policies import (
     Progress,
     Stuck,
 )
-from calculus.runtime.live.step import Step
-from calculus.runtime.live.strategies import BestUtility, CheapestPlan, NoPlan, Option, Strategy
-from calculus.runtime.live.workflow import NotRunnable, Result
+from calculus.run.live.step import Step
+from calculus.run.live.strategies import BestUtility, CheapestPlan, NoPlan, Option, Strategy
+from calculus.run.live.workflow import NotRunnable, Result
 
 __all__ = [
     "AllOf",

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from calculus.prices import table_price
+from calculus.providers.prices import table_price
 from tests.commands import ROOT, run_calc
 
 EXAMPLES = ROOT / "examples"

@@ -1,6 +1,5 @@
-"""The package installs and runs outside the checkout, and its imports point toward the core."""
+"""The package installs and runs outside the checkout, and imports only what it uses."""
 
-import ast
 import os
 import shutil
 import subprocess
@@ -10,9 +9,6 @@ import pytest
 
 from tests.certificates.helpers import lean_environment
 from tests.commands import ROOT
-
-# "" is the top-level modules.
-LAYERS = ["core", "", "syntax", "check", "scan", "runtime", "certificates", "report", "cli"]
 
 
 def run(*command, **options):
@@ -53,24 +49,6 @@ def test_it_installs_and_runs_elsewhere(tmp_path, origin):
     verified = run(target / "bin" / "calc", "verify", "a.json", "--lean", **elsewhere)
     assert "kernel proved" in verified
     assert not list(target.rglob("*.olean"))
-
-
-def layer(parts):
-    return LAYERS.index(parts[0] if parts and parts[0] in LAYERS else "")
-
-
-def test_imports_point_toward_the_core():
-    package = ROOT / "calculus"
-    outward = [
-        f"{path.name} imports {node.module}.{alias.name}"
-        for path in package.rglob("*.py")
-        if path.parent != package or path.stem not in ("__init__", "__main__", "workflows")
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "calculus"
-        for alias in node.names
-        if layer([*node.module.split(".")[1:], alias.name]) > layer(path.relative_to(package).parts)
-    ]
-    assert outward == []
 
 
 def test_a_ground_check_imports_neither_z3_nor_the_price_table(calc):

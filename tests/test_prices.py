@@ -7,7 +7,7 @@ import pytest
 from genai_prices import Usage, calc_price
 from genai_prices.data_snapshot import get_snapshot
 
-from calculus.prices import UnpricedModel, table_price
+from calculus.providers.prices import UnpricedModel, table_price
 
 
 def one_call(name, sent=1000):

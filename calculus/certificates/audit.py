@@ -9,15 +9,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from calculus import units
-from calculus.certificates import amounts
 from calculus.certificates.certificate import Certificate, Claim, require_type
 from calculus.certificates.checklist import Checklist
-from calculus.certificates.envelope import Stored, file_bytes, unwrap
 from calculus.certificates.sources import file_changed
-from calculus.certificates.statement import Statement, Subject
-from calculus.runtime.decoding import Malformed, by_name, items, record, text
-from calculus.runtime.encoding import encode_move
-from calculus.runtime.trace_reading import (
+from calculus.formats import amounts
+from calculus.formats.decoding import Malformed, by_name, items, record, text
+from calculus.formats.encoding import encode_move
+from calculus.formats.envelope import Stored, file_bytes, unwrap
+from calculus.formats.statement import Statement, Subject
+from calculus.formats.trace import (
     Closing,
     NotARun,
     Trace,
@@ -31,7 +31,7 @@ NO_JOINT_CLAIM = "attachments are bound by digest only; no joint claim is made a
 IS_A_RUN = "the trace is a run of the certified workflow, with every step within its cap"
 
 
-class Record(NamedTuple):
+class AuditRecord(NamedTuple):
     run_id: str
     certificate: Stored
     run: Any  # as JSON; it can be read only against the certificate's claim
@@ -71,10 +71,10 @@ def _run_to_json(trace: Trace) -> dict[str, Any]:
 
 def make_record(
     run_id: str, stored: Stored, trace: Trace, paths: tuple[str, str], attachments: Sequence[str]
-) -> Record:
+) -> AuditRecord:
     """`paths` are the certificate's and the trace's."""
     certificate_name, trace_name = map(os.path.basename, paths)
-    return Record(
+    return AuditRecord(
         run_id,
         stored,
         _run_to_json(trace),
@@ -84,7 +84,7 @@ def make_record(
     )
 
 
-def read_record(statement: Statement) -> Record:
+def read_record(statement: Statement) -> AuditRecord:
     fields = ["run_id", "certificate", "run", "scope"]
     predicate = record(require_type(statement, RECORD_TYPE), "predicate", fields)
     if predicate["scope"] != NO_JOINT_CLAIM:
@@ -92,7 +92,7 @@ def read_record(statement: Statement) -> Record:
     if len(statement.subjects) < 2:
         raise Malformed("subject must start with the certificate and the trace")
     certificate_file, trace_file, *attachments = statement.subjects
-    return Record(
+    return AuditRecord(
         text(predicate["run_id"], "run_id"),
         unwrap(predicate["certificate"]),
         record(predicate["run"], "run", ["workflow", "params", "status", "spend", "moves"]),
@@ -130,7 +130,7 @@ def run_faults(certificate: Certificate, trace: Trace) -> Iterator[str]:
         yield "the trace's last line lists a step that its moves do not take"
 
 
-def _recorded_run_faults(audit: Record, certificate: Certificate) -> Iterator[str]:
+def _recorded_run_faults(audit: AuditRecord, certificate: Certificate) -> Iterator[str]:
     run = audit.run
     if audit.certificate_file.sha256 != _certificate_digest(audit.certificate):
         yield "the certificate in the record is not the one in its subject"
@@ -159,7 +159,7 @@ def _recorded_run_faults(audit: Record, certificate: Certificate) -> Iterator[st
         yield from run_faults(certificate, trace)
 
 
-def _trace_file_faults(audit: Record, certificate: Certificate, path: str) -> Iterator[str]:
+def _trace_file_faults(audit: AuditRecord, certificate: Certificate, path: str) -> Iterator[str]:
     try:
         trace = read_trace(path)
     except Malformed as error:
@@ -173,7 +173,7 @@ def _trace_file_faults(audit: Record, certificate: Certificate, path: str) -> It
         yield from run_faults(certificate, trace)
 
 
-def _attachment_faults(audit: Record, found: Subject, path: str) -> Iterator[str]:
+def _attachment_faults(audit: AuditRecord, found: Subject, path: str) -> Iterator[str]:
     """By name where the record has it, so that two attachments can't change places."""
     namesakes = [subject for subject in audit.attachments if subject.name == found.name]
     if all(subject.sha256 != found.sha256 for subject in namesakes or audit.attachments):
@@ -181,7 +181,7 @@ def _attachment_faults(audit: Record, found: Subject, path: str) -> Iterator[str
 
 
 def verify_run(
-    audit: Record,
+    audit: AuditRecord,
     certificate: Certificate,
     trace_path: str | None,
     attachments: Sequence[str],

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from calculus import __version__, units
-from calculus.certificates import amounts
-from calculus.certificates.statement import Statement, Subject
-from calculus.core.resources import whole
+from calculus.core.resources import Amount, whole
 from calculus.core.terms import Term
 from calculus.diagnostics import Diagnostic
 from calculus.errors import CalcError
-from calculus.prices import Price
-from calculus.runtime.decoding import Malformed, by_name, decode_term, items, record, table, text
-from calculus.runtime.encoding import encode_term, merged
+from calculus.formats import amounts
+from calculus.formats.decoding import Malformed, by_name, decode_term, items, record, table, text
+from calculus.formats.encoding import encode_term, merged
+from calculus.formats.statement import Statement, Subject
+from calculus.providers.prices import Price
 from calculus.syntax.source import Source
 
 PREDICATE_TYPE = "urn:budget-calculus:certificate:v1"
@@ -42,7 +42,7 @@ class Claim(NamedTuple):
     term: Term
     budget: dict[str, int]  # with 1 of each handle
     bound: dict[str, int | None]  # None where a call has no cap on the resource
-    prices: list[Price]
+    prices: list[Price[Amount]]
     assumptions: list[str]
 
     def to_json(self) -> dict[str, Any]:
@@ -89,11 +89,11 @@ def installed_versions() -> dict[str, str]:
     }
 
 
-def in_order(prices: Iterable[Price]) -> list[Price]:
+def in_order(prices: Iterable[Price[Amount]]) -> list[Price[Amount]]:
     return sorted(set(prices), key=lambda price: (price.name, price.from_table))
 
 
-def price_to_json(price: Price) -> dict[str, str | None]:
+def price_to_json(price: Price[Amount]) -> dict[str, str | None]:
     return {
         "model": price.name,
         "origin": "table" if price.from_table else "declared",
@@ -104,7 +104,7 @@ def price_to_json(price: Price) -> dict[str, str | None]:
     }
 
 
-def _price(value: Any, where: str) -> Price:
+def _price(value: Any, where: str) -> Price[Amount]:
     record(value, where, ["model", "origin", "input", "output", "request", "window"])
     rates = [amounts.dollars(value[side], f"{where}.{side}") for side in ("input", "output")]
     if any(rate % _MILLION for rate in rates):

@@ -19,9 +19,9 @@ from calculus.certificates.certificate import (
 )
 from calculus.certificates.files_read import files_read
 from calculus.certificates.from_workflows import amounts_in
-from calculus.certificates.statement import Subject
 from calculus.errors import UsageError
-from calculus.prices import table_price
+from calculus.formats.statement import Subject
+from calculus.providers.prices import table_price
 from calculus.scan import entries
 from calculus.scan.bounds import RESOURCES, Result, assess, over_budget
 from calculus.scan.costs import UNPRICED

@@ -14,12 +14,12 @@ from calculus.certificates.certificate import (
     in_order,
     installed_versions,
 )
-from calculus.certificates.statement import Subject
 from calculus.check.verdicts import check, tidy
 from calculus.core.resources import Amount, whole
 from calculus.core.terms import Call, Delegate, Loop, Term, Tool, postorder
 from calculus.errors import UsageError
-from calculus.runtime.plan import choose_workflow
+from calculus.formats.statement import Subject
+from calculus.run.plan import choose_workflow
 from calculus.syntax.elaborate import Workflow
 from calculus.syntax.program import Program
 

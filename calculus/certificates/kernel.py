@@ -12,7 +12,7 @@ from calculus.certificates.certificate import Claim
 from calculus.certificates.toolchain import ROOT_MODULE, Lean, LeanUnavailable
 from calculus.core.resources import Amount, whole
 from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Term, Tool, children, postorder
-from calculus.runtime.encoding import merged
+from calculus.formats.encoding import merged
 
 AXIOMS = ("propext", "Quot.sound")
 WORK = 500_000  # nodes times resources

@@ -12,14 +12,15 @@ from typing import NamedTuple
 from calculus import limits
 from calculus.certificates.certificate import Certificate, NotCertifiable, price_to_json
 from calculus.certificates.from_workflows import certify_workflows
-from calculus.certificates.statement import Subject
+from calculus.core.resources import Amount
 from calculus.errors import UsageError
-from calculus.prices import Price, UnpricedModel, table_price
+from calculus.formats.statement import Subject
+from calculus.providers.prices import Price, UnpricedModel, table_price
 from calculus.syntax.program import Program
 from calculus.syntax.source import read_source
 
 
-def table_prices(certificate: Certificate) -> list[Price]:
+def table_prices(certificate: Certificate) -> list[Price[Amount]]:
     used = (price for claim in certificate.claims for price in claim.prices)
     return [price for price in dict.fromkeys(used) if price.from_table]
 

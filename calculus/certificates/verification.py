@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from calculus.certificates import arithmetic, kernel, sources
 from calculus.certificates.certificate import Certificate, read_certificate
 from calculus.certificates.checklist import Checklist
-from calculus.certificates.envelope import Stored, key_id
 from calculus.errors import LimitError
+from calculus.formats.envelope import Stored, key_id
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey

@@ -9,18 +9,16 @@ from types import MappingProxyType
 
 from calculus import formula
 from calculus.core.resources import Amount, Vector
-from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Term, Tool, children, postorder
-
-
-def with_children(node: Term, new: Mapping[Term, Term]) -> Term:
-    """`node` over its children's replacements; itself where they have not changed."""
-    if isinstance(node, (Seq, Branch)):
-        first, second = new[node.first], new[node.second]
-        if first is not node.first or second is not node.second:
-            return type(node)(first, second, node.site)
-    elif isinstance(node, (Loop, Delegate)) and new[node.body] is not node.body:
-        return replace(node, body=new[node.body])
-    return node
+from calculus.core.terms import (
+    Call,
+    Delegate,
+    Loop,
+    Term,
+    Tool,
+    children,
+    postorder,
+    with_children,
+)
 
 
 def instantiate(term: Term, values: Mapping[str, int]) -> dict[Term, Term]:

@@ -7,13 +7,24 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from calculus.check.meter import Meter, straight_delegate
-from calculus.check.rewrite import instantiate, with_children
+from calculus.check.rewrite import instantiate
 from calculus.check.search import LARGEST_BOUND
 from calculus.check.weights import Weight, weigh, weighted_cost
 from calculus.core import derived
 from calculus.core.checker import Summary, bound, summarise
 from calculus.core.resources import Amount, whole
-from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Term, Tool, children, postorder
+from calculus.core.terms import (
+    Branch,
+    Call,
+    Delegate,
+    Loop,
+    Seq,
+    Term,
+    Tool,
+    children,
+    postorder,
+    with_children,
+)
 from calculus.errors import LimitError
 from calculus.syntax.source import Source
 

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import argparse
 
-from calculus.certificates import audit, envelope
+from calculus.certificates import audit
 from calculus.certificates.checklist import Checklist
 from calculus.certificates.verification import Evidence, verify_certificate
 from calculus.cli import attesting, common
 from calculus.cli.output import write_output
 from calculus.errors import UsageError
-from calculus.runtime.decoding import Malformed
-from calculus.runtime.trace_reading import read_trace
+from calculus.formats import envelope
+from calculus.formats.decoding import Malformed
+from calculus.formats.trace import read_trace
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +33,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add("--cert-key", metavar="PUBLIC", help="require the certificate to be signed by this key")
 
 
-def _audit(options: argparse.Namespace, trace_path: str, checklist: Checklist) -> audit.Record:
+def _audit(options: argparse.Namespace, trace_path: str, checklist: Checklist) -> audit.AuditRecord:
     key = None if options.cert_key is None else envelope.public_key(options.cert_key)
     try:
         stored, evidence = envelope.read_stored(options.certificate), Evidence(options.source, key)

@@ -6,7 +6,6 @@ import argparse
 import os
 import sys
 
-from calculus.certificates import envelope
 from calculus.certificates.certificate import Certificate, NotCertifiable
 from calculus.certificates.checklist import Checklist
 from calculus.certificates.from_workflows import certify_workflows
@@ -14,9 +13,10 @@ from calculus.certificates.verification import Evidence, verify_certificate
 from calculus.cli import attesting, common, scanning
 from calculus.cli.output import write_output
 from calculus.errors import LimitError, UsageError
+from calculus.formats import envelope
+from calculus.formats.decoding import Malformed
 from calculus.report import as_json
 from calculus.report.terminal import printable
-from calculus.runtime.decoding import Malformed
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from calculus.errors import UsageError
 
 if TYPE_CHECKING:
     from calculus.report.baseline.comparison import Comparison
-    from calculus.report.baseline.records import Records
+    from calculus.report.baseline.records import Baseline
     from calculus.report.findings import Finding
 
 
@@ -37,7 +37,7 @@ def chosen(options: argparse.Namespace) -> str:
     return "json" if options.json else options.format or "text"
 
 
-def read_baseline(options: argparse.Namespace, command: str) -> Records | None:
+def read_baseline(options: argparse.Namespace, command: str) -> Baseline | None:
     if options.baseline is None:
         if options.fail_on_increase:
             raise UsageError("--fail-on-increase needs --baseline")

@@ -18,15 +18,16 @@ from types import ModuleType
 from typing import Any
 
 from calculus import units
+from calculus.budget.amounts import Amounts, all_to_whole
+from calculus.budget.budget import Budget, Figures
+from calculus.budget.ledgers.stored import StoredLedger
 from calculus.cli import common
 from calculus.errors import BudgetExceeded, BudgetWarning, CalcError, UsageError
+from calculus.guarding import guard
+from calculus.guarding.charger import Charger
+from calculus.guarding.options import Options, make_charger
 from calculus.passwords import without_passwords
 from calculus.report import ledgers
-from calculus.runtime.amounts import Amounts, all_to_whole
-from calculus.runtime.budget import Budget, Figures
-from calculus.runtime.ledgers.stored import StoredLedger
-from calculus.runtime.sdk import guard
-from calculus.runtime.sdk.admission import Charger
 
 _CHARGED = ("usd", "tokens", "calls")
 
@@ -88,14 +89,14 @@ def run(options: argparse.Namespace) -> int:
         shown = without_passwords(command[0])  # it may be a store's URL, without its flag
         raise UsageError(f"cannot read {shown}: there is no such file{hint}")
     budget = _budget(options)
-    given: guard.Options = {
+    given: Options = {
         "prices": dict(options.price),
         "allow": options.allow,
         "shrink_output": options.shrink_output,
     }
     if options.max_output is not None:
         given["max_output"] = options.max_output
-    charger = guard.charger(budget, given)
+    charger = make_charger(budget, given)
     own = budget
     if options.store is not None:
         own = Budget(observe=True)

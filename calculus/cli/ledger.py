@@ -7,14 +7,14 @@ import sys
 from typing import Any
 
 from calculus import units
+from calculus.budget.amounts import limits_to_whole
+from calculus.budget.ledgers.reading import Snapshot, budgets_in, snapshot
+from calculus.budget.ledgers.rows import LedgerRow
+from calculus.budget.ledgers.stored import StoredLedger
+from calculus.budget.ledgers.stores import open_store
 from calculus.cli import common
 from calculus.errors import UsageError
 from calculus.report import ledgers
-from calculus.runtime.amounts import limits_to_whole
-from calculus.runtime.ledgers.reading import Snapshot, budgets_in, snapshot
-from calculus.runtime.ledgers.rows import Record
-from calculus.runtime.ledgers.stored import StoredLedger
-from calculus.runtime.ledgers.stores import open_store
 
 
 def _limit(text: str) -> tuple[str, str]:
@@ -103,7 +103,7 @@ def _list(options: argparse.Namespace) -> None:
     _emit(options, {"budgets": [ledgers.budget_json(*named) for named in budgets.items()]}, text)
 
 
-def _old_enough(found: Snapshot, age: float | None) -> list[Record]:
+def _old_enough(found: Snapshot, age: float | None) -> list[LedgerRow]:
     return [hold for hold in found.holds if not age or found.now - hold.at >= age]
 
 

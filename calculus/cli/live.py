@@ -12,17 +12,17 @@ from pathlib import Path
 from typing import Any
 
 from calculus import units
+from calculus.budget.amounts import all_to_whole
 from calculus.check.overrun import describe_values
 from calculus.cli import common
 from calculus.core.terms import Site
 from calculus.errors import UsageError
 from calculus.report import as_json, terminal
-from calculus.runtime.amounts import all_to_whole
-from calculus.runtime.live.conversation import as_text
-from calculus.runtime.live.setting import require_known
-from calculus.runtime.live.workflow import Workflow
-from calculus.runtime.plan import Plan
-from calculus.runtime.simulate import Simulation, StepTaken
+from calculus.run.live.config import require_known
+from calculus.run.live.conversation import as_text
+from calculus.run.live.workflow import Workflow
+from calculus.run.plan import Plan
+from calculus.run.simulate import Simulation, StepTaken
 from calculus.syntax.source import Source
 
 

@@ -10,12 +10,12 @@ from calculus.cli import common, scanning
 from calculus.cli.output import file_or_stdout, require_no_input, write_output
 from calculus.diagnostics import did_you_mean
 from calculus.errors import UsageError
+from calculus.formats.trace import read_trace
 from calculus.report.html import from_check, from_scan
 from calculus.report.html.actual import Actual, actual_cards, follow
 from calculus.report.html.page import Entry, page
 from calculus.report.html.subject import Figure
 from calculus.report.terminal import printable
-from calculus.runtime.trace_reading import read_trace
 from calculus.scan.project import Project
 from calculus.syntax import tree
 from calculus.syntax.program import Program

@@ -13,9 +13,9 @@ from calculus.check.verdicts import Report, check
 from calculus.cli import common
 from calculus.errors import UsageError
 from calculus.report import as_json, terminal
-from calculus.runtime.choosers import Random, Replay
-from calculus.runtime.plan import SHELL, Plan, choose_workflow, costliest_values, why_not_run
-from calculus.runtime.simulate import Simulation, simulate
+from calculus.run.choosers import Random, Replay
+from calculus.run.plan import SHELL, Plan, choose_workflow, costliest_values, why_not_run
+from calculus.run.simulate import Simulation, simulate
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,8 +8,8 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 
+from calculus.budget.amounts import to_whole
 from calculus.errors import UsageError
-from calculus.runtime.amounts import to_whole
 from calculus.scan.bounds import RESOURCES, Scan, assess
 from calculus.scan.project import Project
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import argparse
 
-from calculus.certificates import audit, envelope
+from calculus.certificates import audit
 from calculus.certificates.certificate import Certificate
 from calculus.certificates.checklist import Checklist
 from calculus.certificates.verification import Evidence, check_seal, verify_certificate
 from calculus.cli import attesting, common
 from calculus.errors import LimitError, UsageError
-from calculus.runtime.decoding import Malformed
+from calculus.formats import envelope
+from calculus.formats.decoding import Malformed
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

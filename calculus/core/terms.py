@@ -6,8 +6,8 @@ and passes go over `postorder` instead of recursing.
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 from calculus.core.resources import Amount, Vector
@@ -104,6 +104,17 @@ def children(term: Term) -> tuple[Term, ...]:
     if isinstance(term, (Loop, Delegate)):
         return (term.body,)
     return ()
+
+
+def with_children(node: Term, new: Mapping[Term, Term]) -> Term:
+    """`node` over its children's replacements; itself where they have not changed."""
+    if isinstance(node, (Seq, Branch)):
+        first, second = new[node.first], new[node.second]
+        if first is not node.first or second is not node.second:
+            return type(node)(first, second, node.site)
+    elif isinstance(node, (Loop, Delegate)) and new[node.body] is not node.body:
+        return replace(node, body=new[node.body])
+    return node
 
 
 def postorder(term: Term, done: Container[Term] = ()) -> list[Term]:

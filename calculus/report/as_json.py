@@ -13,7 +13,7 @@ from calculus.syntax.source import Source
 if TYPE_CHECKING:
     from calculus.check.solve import Solution
     from calculus.check.verdicts import Outcome, Report
-    from calculus.runtime.simulate import Simulation
+    from calculus.run.simulate import Simulation
     from calculus.syntax.scope import Scope
 
 

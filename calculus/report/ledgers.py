@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, TextIO, TypeAlias
 
 from calculus import units
+from calculus.budget.amounts import Amounts
+from calculus.budget.ledgers.base import Total
+from calculus.budget.ledgers.rows import LedgerRow, State
 from calculus.report.terminal import printable, table
-from calculus.runtime.amounts import Amounts
-from calculus.runtime.ledgers.base import Total
-from calculus.runtime.ledgers.rows import Record, State
 
 SCHEMA = "calc.ledger.v1"
 # What a spreadsheet would take for a formula, a number, a truth value or a date.
@@ -59,7 +59,7 @@ def budget_text(name: str, state: State) -> str:
     return "\n".join([f"{name}{renewal}", *table(rows)])
 
 
-def shares(totals: Sequence[Total], holds: Sequence[Record]) -> Shares:
+def shares(totals: Sequence[Total], holds: Sequence[LedgerRow]) -> Shares:
     found: Shares = {by: defaultdict(lambda: (Counter(), Counter())) for by in ("label", "model")}
     for by, sums in found.items():
         for total in totals:
@@ -98,13 +98,13 @@ def shares_text(found: Shares) -> Iterator[str]:
             )
 
 
-def record_json(record: Record) -> dict[str, Any]:
+def record_json(record: LedgerRow) -> dict[str, Any]:
     key, at, amounts, label, model, holder = record
     fields = {"key": key, "at": _time(at), "label": label, "model": model}
     return fields | {"amounts": units.to_json(amounts)} | ({"holder": holder} if holder else {})
 
 
-def holds_text(holds: Sequence[Record], now: float) -> str:
+def holds_text(holds: Sequence[LedgerRow], now: float) -> str:
     rows = [
         (
             hold.key,
@@ -123,7 +123,7 @@ def _cell(text: str | None) -> str:
     return f"'{text}" if _NOT_TEXT.match(text) else text
 
 
-def write_csv(entries: Sequence[Record], file: TextIO) -> None:
+def write_csv(entries: Sequence[LedgerRow], file: TextIO) -> None:
     resources = list(
         dict.fromkeys(["usd", "tokens", "calls", *(r for e in entries for r in e.amounts)])
     )

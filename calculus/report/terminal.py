@@ -15,7 +15,7 @@ from calculus.syntax.source import Source
 
 if TYPE_CHECKING:
     from calculus.check.verdicts import Outcome
-    from calculus.runtime.simulate import Simulation
+    from calculus.run.simulate import Simulation
 
 _RED, _GREEN, _YELLOW, _BLUE, _BOLD = "1;31", "1;32", "1;33", "1;34", "1"
 _COLOURS = {

@@ -12,7 +12,7 @@ from calculus.core.checker import Summary, bound, flat, summarise
 from calculus.core.resources import Amount
 from calculus.core.terms import Term, Tool, postorder
 from calculus.errors import LimitError
-from calculus.prices import TABLE_ASSUMPTION, UnpricedModel, table_price
+from calculus.providers.prices import TABLE_ASSUMPTION, UnpricedModel, table_price
 from calculus.scan.costs import UNPRICED, ModelCall, Request
 from calculus.scan.findings import Findings, Note, Unit, Unknown
 from calculus.scan.project import Project

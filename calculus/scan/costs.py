@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from calculus.core.resources import NOTHING, Amount
 from calculus.core.terms import SKIP, Branch, Call, Loop, Seq, Site, Term, Tool
-from calculus.prices import UnpricedModel, table_price
+from calculus.providers.prices import UnpricedModel, table_price
 
 FREE: Term = SKIP
 UNPRICED = "unpriced"  # counts the calls whose tokens and dollars are not known
@@ -46,7 +46,6 @@ def call(request: Request) -> Term:
         except UnpricedModel:
             pass
         else:
-            assert isinstance(price.input, int) and isinstance(price.output, int)
             sizes = [n for n in (request.input, price.window) if isinstance(n, int)]
             if sizes:
                 sent = min(sizes)

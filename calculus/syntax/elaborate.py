@@ -25,7 +25,7 @@ from calculus.core.terms import (
 )
 from calculus.diagnostics import Diagnostic, Refusal
 from calculus.errors import LimitError
-from calculus.prices import TABLE_ASSUMPTION, Price
+from calculus.providers.prices import TABLE_ASSUMPTION, Price
 from calculus.syntax import tree
 from calculus.syntax.amounts import Value, evaluate
 from calculus.syntax.scope import Condition, Scope
@@ -65,7 +65,7 @@ def site_of(keyword: Token, name: Token | None = None) -> Site:
 
 
 def elaborate(
-    declaration: tree.Scoped, scope: Scope, prices: Mapping[str, Price], edits: Edits
+    declaration: tree.Scoped, scope: Scope, prices: Mapping[str, Price[Amount]], edits: Edits
 ) -> Workflow:
     site = site_of(declaration.keyword, declaration.name)
     state = _Elaboration(scope, prices, edits)
@@ -124,7 +124,7 @@ def _uncapped(term: Term, constrained: frozenset[str] | set[str]) -> Iterator[Di
 
 
 class _Elaboration:
-    def __init__(self, scope: Scope, prices: Mapping[str, Price], edits: Edits) -> None:
+    def __init__(self, scope: Scope, prices: Mapping[str, Price[Amount]], edits: Edits) -> None:
         self.scope, self.edits = scope, edits
         self.reader = ArgumentReader(scope, prices)
         self.endless: dict[str, Site] = {}

@@ -12,7 +12,7 @@ from calculus import formula, limits
 from calculus.core.resources import NOTHING, Amount, lesser
 from calculus.core.terms import Call, Site, Term, Tool
 from calculus.diagnostics import Diagnostic, Refusal
-from calculus.prices import Price, UnpricedModel, table_price
+from calculus.providers.prices import Price, UnpricedModel, table_price
 from calculus.syntax import tree
 from calculus.syntax.amounts import PICODOLLAR, Value, evaluate, require_kind, rounded
 from calculus.syntax.scope import ARGUMENT_NAMES, Condition, Scope
@@ -30,7 +30,7 @@ _PLACEHOLDER = Price(0, 0)  # stands in for a model that was refused, to find fu
 class ModelRequest(NamedTuple):
     """What a runtime needs to make a `call`, beyond its cost."""
 
-    price: Price
+    price: Price[Amount]
     output: Amount
     input: Amount | None  # if it stands alone
 
@@ -38,7 +38,7 @@ class ModelRequest(NamedTuple):
 class ArgumentReader:
     """Reads amounts in one scope, and keeps the errors and the conditions that they raise."""
 
-    def __init__(self, scope: Scope, prices: Mapping[str, Price]) -> None:
+    def __init__(self, scope: Scope, prices: Mapping[str, Price[Amount]]) -> None:
         self.scope, self.prices = scope, prices
         self.locals: Mapping[str, Value] = {}
         self.errors: dict[Diagnostic, None] = {}
@@ -158,7 +158,7 @@ class ArgumentReader:
         self.requests[call] = ModelRequest(price, output, sent)
         return call
 
-    def model(self, reference: tree.Expression) -> Price:
+    def model(self, reference: tree.Expression) -> Price[Amount]:
         if not isinstance(reference, Token) or reference.type not in ("NAME", "STRING"):
             message = "`model` takes a declared model or a name in quotes"
             self.report(Refusal("bad-argument", tree.span(reference), message))
@@ -183,7 +183,7 @@ class ArgumentReader:
             self.report(self.scope.unknown(reference, "model", self.prices, *advice))
         return _PLACEHOLDER
 
-    def price(self, model: str, definition: Token | tree.Arguments) -> Price:
+    def price(self, model: str, definition: Token | tree.Arguments) -> Price[Amount]:
         if isinstance(definition, Token):
             return self.model(definition)
         given = self._by_name(definition)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from calculus import BrokenAssumption, Budget, BudgetExceeded, BudgetWarning, CalcError
-from calculus.runtime.amounts import all_to_whole, to_decimal
+from calculus.budget.amounts import all_to_whole, to_decimal
 
 
 def test_a_hold_counts_until_it_is_settled(new_budget):

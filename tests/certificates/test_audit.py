@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from calculus import load as load_workflow
-from calculus.runtime.decoding import Malformed
-from calculus.runtime.trace_reading import read_trace, replay
+from calculus.formats.decoding import Malformed
+from calculus.formats.trace import read_trace, replay
 from tests.certificates.helpers import (
     SOURCE,
     alterations,

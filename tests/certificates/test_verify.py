@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from calculus import prices
+from calculus.providers import prices
 from tests.certificates.helpers import (
     SOURCE,
     alterations,

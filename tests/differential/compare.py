@@ -9,8 +9,8 @@ from calculus.core import checker
 from calculus.core.potential import cap, potential
 from calculus.core.semantics import Config, IllegalMove, refusal, step
 from calculus.core.terms import Call, Tool, postorder
-from calculus.runtime.encoding import encode_move, encode_term
-from calculus.runtime.simulate import simulate
+from calculus.formats.encoding import encode_move, encode_term
+from calculus.run.simulate import simulate
 from calculus.syntax.program import Program
 from calculus.syntax.source import Source
 from tests.differential import corrupt, oracle, surface

@@ -8,7 +8,7 @@ import pytest
 from genai_prices import Usage, calc_price
 
 from calculus import BrokenAssumption, Budget, BudgetWarning, Unbounded, guard
-from calculus.runtime.sdk import tariffs
+from calculus.providers import tariffs
 from tests.guard.clients import CLAUDE, GEMINI, Clients, dollars, held_for, reports, said
 
 TEXT = "word " * 400

@@ -9,7 +9,7 @@ import openai
 import pytest
 
 from calculus import Budget, BudgetExceeded, BudgetWarning, Unbounded, guard
-from calculus.runtime.sdk.admission import Ticket
+from calculus.guarding.admission import Ticket
 from tests.guard.clients import APIS, CLAUDE, assert_exact, dollars, said, scripted
 
 each_api = pytest.mark.parametrize("api", APIS)

@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from calculus import Budget, Unbounded, guard
-from calculus.runtime.sdk.sizes import json_bound, text_bound
+from calculus.guarding.sizes import json_bound, text_bound
 from tests.guard.clients import held_for, said, scripted
 
 LONG = "Some more words. " * 600

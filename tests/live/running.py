@@ -8,7 +8,7 @@ from decimal import Decimal
 import openai
 
 from calculus import load
-from calculus.runtime.amounts import all_to_whole
+from calculus.budget.amounts import all_to_whole
 from tests.differential.oracle import EXECUTABLE
 
 PATIENCE = 30  # seconds to wait for what a correct run does at once

@@ -5,8 +5,8 @@ import openai
 import pytest
 from google import genai
 
+from calculus.budget.amounts import to_whole
 from calculus.errors import UsageError
-from calculus.runtime.amounts import to_whole
 from calculus.workflows import Chat
 from tests.live.running import MODEL
 

@@ -6,8 +6,8 @@ import shutil
 from pathlib import Path
 
 from calculus import workflows
-from calculus.runtime.live.setting import RunOptions
-from calculus.runtime.sdk import guard
+from calculus.guarding.options import Options
+from calculus.run.live.config import RunOptions
 from tests.commands import ROOT
 from tests.live.running import validated
 
@@ -33,6 +33,6 @@ def test_every_name_field_and_option_is_described():
     names += [
         f.name for kind in (workflows.Step, workflows.Result) for f in dataclasses.fields(kind)
     ]
-    names += RunOptions.__annotations__.keys() - guard.Options.__annotations__.keys()
+    names += RunOptions.__annotations__.keys() - Options.__annotations__.keys()
     public = {name for name in names if not name.startswith("_")} - {"Policy", "Strategy"}
     assert {name for name in public if not re.search(rf"`{name}\b", PAGE)} == set()

@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from calculus import Budget
+from calculus.budget.amounts import all_to_whole, to_decimal
 from calculus.errors import UsageError
-from calculus.runtime.amounts import all_to_whole, to_decimal
 from calculus.workflows import Chat
 from tests.live.running import MODEL, boom, idle, validated
 from tests.live.test_chat import CLIENTS

@@ -4,7 +4,7 @@ from hypothesis import assume, given
 
 from calculus.core.potential import cap, growth, potential
 from calculus.core.semantics import Config, refusal, step
-from calculus.runtime.simulate import simulate
+from calculus.run.simulate import simulate
 from tests.properties.answers import bound, check, excess
 from tests.properties.generate import exact, well_typed
 from tests.properties.strategies import choices, programs, share

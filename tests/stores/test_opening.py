@@ -101,7 +101,7 @@ def test_a_password_is_not_shown_when_connecting_fails(server, form):
     ],
 )
 def test_a_mistyped_address_is_neither_used_nor_shown(form, folder, monkeypatch):
-    monkeypatch.setattr("calculus.runtime.ledgers.postgres.Postgres.connect", pytest.fail)
+    monkeypatch.setattr("calculus.budget.ledgers.postgres.Postgres.connect", pytest.fail)
     assert SECRET not in everything_said_about(form.format(SECRET))
     assert list(folder.iterdir()) == []
 

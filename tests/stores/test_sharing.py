@@ -73,9 +73,9 @@ def travel(store, monkeypatch):
     def to(moment):
         now = datetime.datetime.fromisoformat(f"{moment}Z").timestamp()
         if store.kind == "sqlite":
-            monkeypatch.setattr("calculus.runtime.ledgers.sqlite.time", lambda: now)
+            monkeypatch.setattr("calculus.budget.ledgers.sqlite.time", lambda: now)
         else:
-            monkeypatch.setattr("calculus.runtime.ledgers.postgres._CLOCK", f"SELECT {now}::float8")
+            monkeypatch.setattr("calculus.budget.ledgers.postgres._CLOCK", f"SELECT {now}::float8")
 
     return to
 

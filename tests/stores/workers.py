@@ -13,7 +13,7 @@ PRICES = {"gpt-4o": {"input": "2.50", "output": "10"}}  # the mock's
 
 processes = multiprocessing.get_context("forkserver")  # so that the SDK is imported once
 processes.set_forkserver_preload(
-    ["openai.resources.chat", "psycopg", "calculus.runtime.sdk.guard", __name__]
+    ["openai.resources.chat", "psycopg", "calculus.guarding.guard", __name__]
 )
 
 

@@ -11,7 +11,7 @@ from openai import OpenAI
 from benchmarks.guards.caller import client_options, complete, drive
 from benchmarks.guards.scenarios import Trial
 from calculus import Budget, BudgetExceeded, BudgetWarning, guard
-from calculus.runtime.sdk.guard import Options
+from calculus.guarding.options import Options
 from examples.mock_provider import count_tokens
 
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from calculus import formula
 from calculus.report.baseline.matching import match, portable
-from calculus.report.baseline.records import Bound, Record, Records, opaque
+from calculus.report.baseline.records import Baseline, Bound, WorkflowBounds, opaque
 from calculus.report.findings import Location
 
 Direction: TypeAlias = Literal["rose", "unsure", "fell", "unchanged"]
@@ -27,12 +27,12 @@ class Move(NamedTuple):
 
 class Change(NamedTuple):
     status: Status
-    old: Record | None
-    new: Record | None
+    old: WorkflowBounds | None
+    new: WorkflowBounds | None
     moves: list[Move]  # only the resources that moved, dollars first
 
     @property
-    def record(self) -> Record:
+    def record(self) -> WorkflowBounds:
         record = self.new or self.old
         assert record
         return record
@@ -44,10 +44,10 @@ class Change(NamedTuple):
         )
 
 
-def compare(old: Records, new: Records, unreadable: Sequence[Location]) -> list[Change]:
+def compare(old: Baseline, new: Baseline, unreadable: Sequence[Location]) -> list[Change]:
     """`unreadable` has the files that do not parse, which may still hold their old workflows."""
     suspects = [
-        Record(record.name, location, None)
+        WorkflowBounds(record.name, location, None)
         for location in unreadable
         for record in old.workflows
         if _base_name(record.location) == _base_name(location)
@@ -64,7 +64,7 @@ def compare(old: Records, new: Records, unreadable: Sequence[Location]) -> list[
     if old.total and new.total and not any(change.is_increase for change in changes):
         # A script can come to run two workflows where it ran either, with neither changed.
         location = new.workflows[0].location if new.workflows else Location("")
-        before, after = (Record("total", location, side.total) for side in (old, new))
+        before, after = (WorkflowBounds("total", location, side.total) for side in (old, new))
         if (total := _change(before, after)).is_increase:
             changes.append(total)
     return changes
@@ -74,7 +74,7 @@ def _base_name(location: Location) -> str:
     return posixpath.basename(portable(location.file))
 
 
-def _change(old: Record | None, new: Record | None) -> Change:
+def _change(old: WorkflowBounds | None, new: WorkflowBounds | None) -> Change:
     before, after = old.bounds or {} if old else {}, new.bounds if new else {}
     if after is None:
         spent = [resource for resource, bound in before.items() if bound != _NOTHING]
@@ -88,7 +88,7 @@ def _change(old: Record | None, new: Record | None) -> Change:
     return Change(next(found, "unchanged"), old, new, moves)
 
 
-def widened(old: Record | None, new: Record | None) -> bool:
+def widened(old: WorkflowBounds | None, new: WorkflowBounds | None) -> bool:
     """Whether parameters may take values that they could not, where the same formula is higher."""
     return bool(old and new and old.domain and new.domain and new.domain.may_exceed(old.domain))
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from calculus.report.baseline.changes import Change, compare
-from calculus.report.baseline.records import Record, Records, parse
+from calculus.report.baseline.records import Baseline, WorkflowBounds, parse
 from calculus.report.findings import Location
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def check_changes(
-    old: Records, document: Mapping[str, Any], reports: Sequence[Report]
+    old: Baseline, document: Mapping[str, Any], reports: Sequence[Report]
 ) -> list[Change]:
     checked = {(r.location.file, r.name): r for r in parse(document, "check").workflows}
     records, unreadable = [], []
@@ -25,16 +25,16 @@ def check_changes(
             continue
         for name, declaration in program.scope.workflows.items():
             location = Location(source.name, source.line(declaration.keyword.start_pos or 0))
-            record = checked.get((source.name, name), Record(name, location, None))
+            record = checked.get((source.name, name), WorkflowBounds(name, location, None))
             records.append(record._replace(location=location))
-    return compare(old, Records(records), unreadable)
+    return compare(old, Baseline(records), unreadable)
 
 
-def scan_changes(old: Records, document: Mapping[str, Any]) -> list[Change]:
+def scan_changes(old: Baseline, document: Mapping[str, Any]) -> list[Change]:
     new = parse(document, "scan")
     records = [
         record._replace(location=Location(row["file"], row["line"], row["cell"]))
         for record, row in zip(new.workflows, document["units"], strict=True)
     ]
     unreadable = [record.location for record in records if record.verdict == "parse_error"]
-    return compare(old, Records(records, new.total), unreadable)
+    return compare(old, Baseline(records, new.total), unreadable)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, takewhile
 from pathlib import Path
 
-from calculus.report.baseline.records import Record
+from calculus.report.baseline.records import WorkflowBounds
 
 _Score = tuple[int, int, bool]
 
@@ -44,7 +44,7 @@ def _shared_ending(first: str, second: str) -> int:
     return sum(takewhile(bool, same))
 
 
-def match(old: Sequence[Record], new: Sequence[Record]) -> dict[int, int]:
+def match(old: Sequence[WorkflowBounds], new: Sequence[WorkflowBounds]) -> dict[int, int]:
     """From positions in `new` to those in `old`. Only workflows of the same name are paired."""
     written = [portable(record.location.file) for record in old]
     current = [Path(record.location.file).resolve().as_posix() for record in new]

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from calculus import formula, limits, units
 from calculus.errors import UsageError
+from calculus.formats.decoding import FILE_NAME
 from calculus.report.findings import Location
-from calculus.runtime.decoding import FILE_NAME
 from calculus.syntax.scope import Range
 
 _T = TypeVar("_T")
@@ -43,7 +43,7 @@ class Domain(NamedTuple):
         return not other.conditions <= self.conditions
 
 
-class Record(NamedTuple):
+class WorkflowBounds(NamedTuple):
     name: str
     location: Location
     bounds: Mapping[str, Bound] | None  # None if an error left it without any
@@ -52,8 +52,8 @@ class Record(NamedTuple):
     domain: Domain | None = None
 
 
-class Records(NamedTuple):
-    workflows: list[Record]
+class Baseline(NamedTuple):
+    workflows: list[WorkflowBounds]
     total: Mapping[str, Bound] | None = None  # of a scan
 
 
@@ -62,7 +62,7 @@ def opaque(text: str | None) -> formula.Terms:
     return {(f"~{text}",): 1}
 
 
-def read(path: str, command: str) -> Records:
+def read(path: str, command: str) -> Baseline:
     try:
         with open(path, "rb") as file:
             data = file.read(_MOST_BYTES + 1)
@@ -87,16 +87,16 @@ def read(path: str, command: str) -> Records:
     raise UsageError(f"the baseline {path} is not the output of `calc {command} --json`: {why}")
 
 
-def parse(document: Any, command: str) -> Records:
+def parse(document: Any, command: str) -> Baseline:
     """Raises `KeyError` or `ValueError` if it is malformed."""
     schema, expected = _a(dict, document).get("schema"), f"calc.{command}.v1"
     if schema != expected:
         found = f"its `schema` is {schema!r:.60}" if schema else "it has no `schema`"
         raise ValueError(f"{found}, where {expected!r} was expected")
     if command == "check":
-        return Records([_workflow(_a(dict, row)) for row in _a(list, document["workflows"])])
+        return Baseline([_workflow(_a(dict, row)) for row in _a(list, document["workflows"])])
     rows = [_a(dict, row) for row in _a(list, document["units"])]
-    return Records(list(map(_unit, rows)), _scanned_bounds(_a(dict, document["summary"])))
+    return Baseline(list(map(_unit, rows)), _scanned_bounds(_a(dict, document["summary"])))
 
 
 def _a(kind: type[_T], value: object) -> _T:
@@ -120,13 +120,15 @@ def _file(row: Mapping[str, Any]) -> Location:
     return Location(_spelled(FILE_NAME.pattern, "a file's name", row["file"]))
 
 
-def _workflow(row: Mapping[str, Any]) -> Record:
+def _workflow(row: Mapping[str, Any]) -> WorkflowBounds:
     texts = _a(dict, _a(dict, row.get("formula", {})).get("bound", {}))
     bounds = _bounds(row, texts)
     for resource in _a(list, row.get("unpriced", [])):
         bounds[resource] = bounds[_a(str, resource)]._replace(partial=True)
     domain = _domain(_a(dict, row["domain"])) if "domain" in row else None
-    return Record(_a(str, row["name"]), _file(row), bounds, _a(str, row["verdict"]), domain=domain)
+    return WorkflowBounds(
+        _a(str, row["name"]), _file(row), bounds, _a(str, row["verdict"]), domain=domain
+    )
 
 
 def _domain(row: Mapping[str, Any]) -> Domain:
@@ -137,9 +139,9 @@ def _domain(row: Mapping[str, Any]) -> Domain:
     return Domain(ranges, frozenset(_a(str, text) for text in _a(list, row["conditions"])))
 
 
-def _unit(row: Mapping[str, Any]) -> Record:
+def _unit(row: Mapping[str, Any]) -> WorkflowBounds:
     name, category = _a(str, row["name"]), _a(str, row["category"])
-    return Record(name, _file(row), _scanned_bounds(row), category, _a(str, row["id"]))
+    return WorkflowBounds(name, _file(row), _scanned_bounds(row), category, _a(str, row["id"]))
 
 
 def _scanned_bounds(row: Mapping[str, Any]) -> dict[str, Bound]:

@@ -11,12 +11,12 @@ from calculus.check.verdicts import Outcome
 from calculus.core import derived
 from calculus.core.terms import Site
 from calculus.errors import UsageError
+from calculus.formats.trace import NotARun, PerformedStep, Trace, replay
 from calculus.report.html import amounts
 from calculus.report.html.chart import COLUMNS, Chart, Column, meter, spans
 from calculus.report.html.costliest import legend, sampled
 from calculus.report.html.markup import Content, card, clipped, named, note, prose, table, tag
-from calculus.runtime.plan import Plan
-from calculus.runtime.trace_reading import NotARun, PerformedStep, Trace, replay
+from calculus.run.plan import Plan
 from calculus.syntax.program import Program
 
 _ROWS = 24

@@ -7,9 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 from calculus import formula, units
-from calculus.check.rewrite import with_children
 from calculus.check.solver import Solver
-from calculus.core.terms import Loop, Term, postorder
+from calculus.core.terms import Loop, Term, postorder, with_children
 from calculus.report.html import amounts
 from calculus.report.html.subject import EXAMPLE, Figure, Message, Shape, Subject, Tone, View
 from calculus.scan.bounds import Cost, Result, Scan, over_budget, readable

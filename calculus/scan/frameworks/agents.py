@@ -6,7 +6,7 @@ import re
 from collections.abc import Hashable
 
 from calculus.scan.frameworks.common import (
-    Record,
+    KeywordObject,
     call_back,
     members,
 )
@@ -38,12 +38,12 @@ _HOSTED = re.compile(
 _LISTS = ("tools", "handoffs", "input_guardrails", "output_guardrails", "mcp_servers")
 HOSTED_TOOL = Opaque("hosted tool", Trust.INERT)
 
-means("agents.ModelSettings", "agents.RunConfig")(Record)
+means("agents.ModelSettings", "agents.RunConfig")(KeywordObject)
 means("agents.StopAtTools")(lambda m, args: Dict(m, entries_from(m, args)))
 
 
 @means("agents.Agent", "agents.SandboxAgent")
-class Agent(Record):
+class Agent(KeywordObject):
     positional, name, is_live = ("name",), "agent", True
 
     def __init__(self, m: Machine, args: Args) -> None:
@@ -160,7 +160,7 @@ means("agents.OpenAIChatCompletionsModel", "agents.OpenAIResponsesModel", "agent
 
 
 @means("agents.handoff")
-class Handoff(Record):
+class Handoff(KeywordObject):
     positional = ("agent",)
 
     @property

@@ -17,8 +17,8 @@ from calculus.scan.frameworks.agents import (
     stops_at,
 )
 from calculus.scan.frameworks.common import (
+    KeywordObject,
     Model,
-    Record,
     call_back,
     callback_cost,
     class_members,
@@ -59,7 +59,7 @@ _AT_HANDOFF = ("handoff_input_filter", "handoff_history_mapper")
 
 def _field(holder: Value, name: str, trust: Trust = Trust.DATA) -> Value:
     def read(option: Value) -> Value:
-        if isinstance(option, Record):
+        if isinstance(option, KeywordObject):
             return option.get(name)
         return NONE if option == NONE else Opaque(name, trust)
 

@@ -126,7 +126,7 @@ def plain_call(m: Machine, framework: str, work: Callable[[], Value]) -> Value:
     return m.run(next(known, here), stepping)
 
 
-class Record(Value):
+class KeywordObject(Value):
     """A library's object that is mostly its keyword arguments, which stay as attributes."""
 
     positional: tuple[str, ...] = ()

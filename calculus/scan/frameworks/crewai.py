@@ -9,8 +9,8 @@ from calculus.core.terms import Term
 from calculus.scan import costs
 from calculus.scan.caps import apis
 from calculus.scan.frameworks.common import (
+    KeywordObject,
     Model,
-    Record,
     built,
     call_back,
     callback_cost,
@@ -61,7 +61,7 @@ libraries.constants.update(
 
 
 @means("crewai.LLM")
-class _Llm(Record):
+class _Llm(KeywordObject):
     positional, is_live = ("model",), True
 
     @property
@@ -97,7 +97,7 @@ def request_to(m: Machine, llm: Value) -> Term:
     return costs.either([*(model.request(m) for model in models), *own])
 
 
-class _Configured(Record):
+class _Configured(KeywordObject):
     """A keyword that is not None beats the same key in `config`."""
 
     is_live = True

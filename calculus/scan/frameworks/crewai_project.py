@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, cast
 
 from calculus.scan.frameworks.common import (
-    Record,
+    KeywordObject,
     marked_members,
 )
 from calculus.scan.python.classes import Class, Instance
@@ -61,7 +61,7 @@ class _Member(Value):
             made = method.call(m, args)
             for when in ("before_kickoff", "after_kickoff"):
                 if hooks := _marked(m, instance, when):
-                    own = made.get(f"{when}_callbacks") if isinstance(made, Record) else NONE
+                    own = made.get(f"{when}_callbacks") if isinstance(made, KeywordObject) else NONE
                     listed = Items.of(hooks).plus(own.items(m)) if own != NONE else Items.of(hooks)
                     made.set_attr(m, f"{when}_callbacks", List(m, listed))
             return made

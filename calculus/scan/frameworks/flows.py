@@ -8,7 +8,7 @@ from graphlib import CycleError
 from calculus.core.terms import Term
 from calculus.scan import costs
 from calculus.scan.frameworks.common import (
-    Record,
+    KeywordObject,
     built,
     marked_members,
     may_be_set,
@@ -98,7 +98,7 @@ def _feedback(m: Machine, given: Args) -> tuple[set[str], Term]:
 
 
 @means("crewai.Flow")
-class Flow(Record):
+class Flow(KeywordObject):
     is_live = True
 
     def __init__(self, m: Machine, args: Args) -> None:

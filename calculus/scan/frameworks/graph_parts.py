@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator
 from typing import Any, NamedTuple
 
 from calculus.core.resources import Amount, greater
-from calculus.scan.frameworks.common import Record, may_be_set
+from calculus.scan.frameworks.common import KeywordObject, may_be_set
 from calculus.scan.python import declared
 from calculus.scan.python.containers import Dict, Entries, List
 from calculus.scan.python.functions import Function
@@ -34,11 +34,11 @@ class TooManyWays(Exception):
     """The graph has more configurations than are worth telling apart."""
 
 
-class Send(Record):
+class Send(KeywordObject):
     positional = ("node", "arg")
 
 
-class Command(Record):
+class Command(KeywordObject):
     pass
 
 
@@ -53,7 +53,7 @@ class Node(Value):
                 if policy != NONE:
                     count = (
                         policy.get("max_attempts", Const(3))
-                        if isinstance(policy, Record)
+                        if isinstance(policy, KeywordObject)
                         else Opaque("max_attempts")
                     )
                     most = greater(most, m.most(count, "max_attempts"))

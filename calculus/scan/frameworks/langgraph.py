@@ -9,7 +9,7 @@ from typing import Any
 from calculus.core.resources import Amount
 from calculus.scan import costs
 from calculus.scan.frameworks import supersteps
-from calculus.scan.frameworks.common import Record, built
+from calculus.scan.frameworks.common import KeywordObject, built
 from calculus.scan.frameworks.graph_parts import END, START, Command, Node, Router, Send, Shape
 from calculus.scan.frameworks.langchain import NO_CONFIG, Runnable, call_with_config, filled_in
 from calculus.scan.python import libraries
@@ -45,7 +45,7 @@ _LIMIT = "recursion_limit"
 libraries.constants.update({"langgraph.START": Const(START), "langgraph.END": Const(END)})
 means("langgraph.Send")(Send)
 means("langgraph.Command")(Command)
-means("langgraph.RetryPolicy")(Record)
+means("langgraph.RetryPolicy")(KeywordObject)
 libraries.constants["langgraph.Command.PARENT"] = Const("__parent__")
 
 

@@ -11,7 +11,7 @@ from calculus.core.terms import Term
 from calculus.scan import costs
 from calculus.scan.frameworks.common import (
     REPLY,
-    Record,
+    KeywordObject,
     cost_of,
     members,
     unseen_cost,
@@ -70,7 +70,7 @@ def wrapped(
     return wrappers[0].call(m, Args([request, handler]))
 
 
-class ModelRequest(Record):
+class ModelRequest(KeywordObject):
     def do_override(self, m: Machine, args: Args) -> Value:
         return ModelRequest(m, Args([], {**self.fields, **args.named}, None, args.more_named))
 
@@ -78,7 +78,7 @@ class ModelRequest(Record):
         return self.get(name, Opaque(name, Trust.LOOSE, "request"))
 
 
-class _Middleware(Record):
+class _Middleware(KeywordObject):
     kind = ""
 
 

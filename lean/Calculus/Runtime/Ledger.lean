@@ -1,7 +1,7 @@
 import Calculus.Core.Resources
 
 /-!
-A budget's ledger, as `calculus/runtime/ledgers/` keeps it. Each operation is atomic, so any
+A budget's ledger, as `calculus/budget/ledgers/` keeps it. Each operation is atomic, so any
 interleaving of callers is some sequence of operations.
 -/
 

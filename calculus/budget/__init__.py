@@ -1,0 +1,1 @@
+"""Budgets: limits, holds and spend, and the ledgers that keep them."""

@@ -1,0 +1,233 @@
+"""A budget in whole numbers: its ledger, its ancestors, and what stops it or makes it warn."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import threading
+import time
+import warnings
+import weakref
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from functools import partial
+from typing import NamedTuple
+
+from calculus import units
+from calculus.budget.amounts import Amounts, to_decimal
+from calculus.budget.ledgers.base import Ledger, Posting
+from calculus.core.resources import NOTHING
+from calculus.errors import BrokenAssumption, BudgetExceeded, BudgetWarning, StoreUnavailable
+
+_posting = partial(tuple.__new__, Posting)  # `Posting(…)` takes twice as long
+
+
+class Threshold(NamedTuple):
+    """What `on_warn` receives."""
+
+    resource: str
+    fraction: float
+    spent: Decimal | int
+    limit: Decimal | int
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Traffic:
+    """The guarded requests in flight under one budget and its children, and who sent each."""
+
+    def __init__(self) -> None:
+        self.clear()
+        _all_traffic.add(self)
+
+    def clear(self) -> None:
+        self.admitting = threading.Lock()
+        self.senders: dict[object, tuple[int, object]] = {}  # a thread, and its task if any
+
+
+_all_traffic: weakref.WeakSet[Traffic] = weakref.WeakSet()
+_prefix, _numbers = os.urandom(8).hex(), itertools.count(1)
+
+
+def new_key() -> str:
+    """A name for a hold that no other process uses."""
+    return f"{_prefix}-{next(_numbers)}"
+
+
+def _forked() -> None:
+    global _prefix
+    _prefix = os.urandom(8).hex()
+    for traffic in _all_traffic:  # a thread that was admitting is not here to finish
+        traffic.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forked)
+
+
+class _Exclusive(threading.local):
+    """The garbage collector can close a stream or a generator, and so settle a hold or close a
+    child, while its thread is inside a ledger. That work waits here until the thread is out."""
+
+    waiting: list[Callable[[], None]] | None = None
+
+    def __enter__(self) -> None:
+        self.waiting = []
+
+    def __exit__(self, kind: object = None, error: object = None, trace: object = None) -> None:
+        waiting, self.waiting = self.waiting, None
+        for work in waiting or ():
+            try:
+                work()
+            except Exception as failure:  # it is not this caller's, whose own change is made
+                warnings.warn(f"in settling an abandoned hold: {failure}", BudgetWarning, 2)
+
+    def post(self, ledger: Ledger, posting: Posting) -> None:
+        """As `with`, at half the cost."""
+        waiting = self.waiting = []
+        try:
+            ledger.post(posting)
+        finally:
+            if waiting:
+                self.__exit__()
+            self.waiting = None
+
+
+exclusive = _Exclusive()
+"""Goes around each use of a ledger."""
+
+
+class Account:
+    def __init__(
+        self,
+        ledger: Ledger,
+        parent: Account | None,
+        *,
+        observing: bool,
+        deadline: float | None,
+        warn_at: Sequence[float],
+        on_warn: Callable[[Threshold], object] | None,
+    ) -> None:
+        self.ledger, self.observing, self.deadline = ledger, observing, deadline
+        self.lineage: tuple[Account, ...] = (self, *(parent.lineage if parent else ()))
+        self.broken: list[str] = []
+        self.traffic: Traffic = parent.traffic if parent else Traffic()
+        self._warn_at, self._on_warn = sorted(set(warn_at)), on_warn
+        self._warning = tuple(account for account in self.lineage if account._warn_at)
+        self._warned: dict[tuple[str, float, int, int], object] = {}
+
+    @property
+    def limited(self) -> frozenset[str]:
+        """The resources that this budget or an ancestor can refuse."""
+        return frozenset([r for a in self.lineage if not a.observing for r in a.ledger.limits])
+
+    def require_running(self) -> None:
+        for account in self.lineage:
+            if account.observing:
+                continue
+            if account.broken:
+                raise BrokenAssumption(account.broken[0])
+            if account.deadline is not None and time.monotonic() >= account.deadline:
+                raise BudgetExceeded("the budget's deadline has passed")
+
+    def reserve(self, amounts: Amounts, label: str | None, model: str | None = None) -> Reservation:
+        self.require_running()
+        posting = _posting((new_key(), amounts, label, model, None, None, True))
+        exclusive.post(self.ledger, posting)
+        return Reservation(self, posting)
+
+    def room(self, *, after_holds: bool = True) -> dict[str, int]:
+        """The most of each limited resource that a reservation could have."""
+        room: dict[str, int] = {}
+        for account in reversed(self.lineage):  # a child's limit is already held for it above
+            with exclusive:
+                balance = account.ledger.balance()
+            if not account.observing:
+                room |= (balance if after_holds else balance._replace(held=NOTHING)).remaining
+        return room
+
+    def charge(self, key: str, spend: Amounts, label: str | None, model: str | None) -> None:
+        """Ends hold `key`, if there is one, and records `spend`."""
+        exclusive.post(self.ledger, _posting((key, NOTHING, label, model, spend, key, False)))
+
+    def report_broken(self, message: str) -> None:
+        for account in self.lineage:
+            account.broken.append(message)
+        warnings.warn(message, BudgetWarning, stacklevel=2)
+
+    def warn_of_thresholds(self) -> None:
+        for account in self._warning:
+            account._warn()
+
+    def _warn(self) -> None:
+        try:
+            with exclusive:
+                limits, spent, _ = self.ledger.balance()
+        except StoreUnavailable:  # the spend is recorded, and must not seem to have failed
+            return
+        for fraction, (resource, limit) in itertools.product(self._warn_at, limits.items()):
+            amount, mine = spent.get(resource, 0), object()
+            if not amount or amount < Fraction(str(fraction)) * limit:
+                continue
+            occasion = (resource, fraction, limit, self.ledger.generation)
+            if self._warned.setdefault(occasion, mine) is mine:  # one thread wins
+                shown = f"{units.quantity(resource, amount)} of {units.show(resource, limit)}"
+                message = f"{fraction * 100:g}% of the budget is spent: {shown}"
+                figures = (to_decimal({resource: n})[resource] for n in (amount, limit))
+                if self._on_warn:
+                    self._on_warn(
+                        Threshold(resource, fraction, next(figures), next(figures), message)
+                    )
+                else:
+                    warnings.warn(message, BudgetWarning, stacklevel=2)
+
+    def reset(self) -> None:
+        with exclusive:
+            self.ledger.reset()
+        self.broken.clear()
+
+    def close(self) -> None:
+        if exclusive.waiting is not None:
+            return exclusive.waiting.append(self.close)
+        with exclusive:
+            self.ledger.close()
+
+
+class Reservation:
+    __slots__ = ("_unsettled", "account", "posting")
+
+    def __init__(self, account: Account, posting: Posting) -> None:
+        self.account, self.posting = account, posting
+        self._unsettled = threading.Lock()  # taken for good by whoever settles
+
+    def settle(self, spend: Amounts, *, was_bound: bool = True) -> None:
+        """What `spend` leaves out is charged as held. Only the first settlement counts."""
+        if exclusive.waiting is not None:
+            return exclusive.waiting.append(partial(self.settle, spend, was_bound=was_bound))
+        if not self._unsettled.acquire(False):
+            return
+        account, (key, held, label, model, _, _, _) = self.account, self.posting
+        over = None
+        for resource, amount in spend.items():
+            if amount > held.get(resource, 0) and (resource in held or resource in account.limited):
+                over = resource
+                break
+        try:
+            account.charge(key, {**held, **spend}, label, model)
+        except BaseException:
+            self._unsettled.release()  # the hold stands, and can be settled again
+            raise
+        finally:
+            if over and was_bound:
+                spent, cap = (units.quantity(over, n.get(over, 0)) for n in (spend, held))
+                who = f"`{label or model}`" if label or model else "a step"
+                account.report_broken(
+                    f"broken assumption: {who} spent {spent}, over its cap of {cap}"
+                )
+        account.warn_of_thresholds()
+
+    def release(self) -> None:
+        self.settle(dict.fromkeys(self.posting.holding, 0))

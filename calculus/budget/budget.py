@@ -1,0 +1,283 @@
+"""`Budget` and `Hold`: reserve the worst case, then settle what was spent."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Literal, Self, TypeAlias
+
+from calculus import units
+from calculus.budget.account import Account, Reservation, Threshold, exclusive, new_key
+from calculus.budget.amounts import (
+    MISNAMED,
+    Amounts,
+    Number,
+    limits_to_whole,
+    require_well_named,
+    spend_to_whole,
+    to_decimal,
+)
+from calculus.budget.ledgers.base import Balance, Ledger, Posting, require_room
+from calculus.budget.ledgers.memory import MemoryLedger
+from calculus.budget.options import TIMESTAMP, AccountOptions, Deadline, seconds
+from calculus.budget.waiting import off_loop, pauses
+from calculus.core.resources import NOTHING
+from calculus.errors import BudgetExceeded, UsageError
+
+Figures: TypeAlias = dict[str, Decimal | int]
+
+
+class Hold:
+    """Money or other resources set aside. As a context manager, it is charged in full at the end
+    unless it was settled."""
+
+    __slots__ = ("_reservation",)
+
+    def __init__(self, reservation: Reservation) -> None:
+        self._reservation = reservation
+
+    @property
+    def amounts(self) -> Figures:
+        return to_decimal(self._reservation.posting.holding)
+
+    def settle(self, /, **spent: Number) -> None:
+        """Records what was spent; a resource left out is charged as held. It counts once."""
+        self._reservation.settle(_spend(self._reservation.account, spent))
+
+    def release(self) -> None:
+        """Settles with nothing spent."""
+        self._reservation.release()
+
+    async def asettle(self, /, **spent: Number) -> None:
+        await off_loop(self._reservation.account.ledger.blocking, lambda: self.settle(**spent))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._reservation.settle(NOTHING)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.asettle()
+
+
+class Budget:
+    """Limits on any resources, kept by one rule: `spent + held ≤ limit`. Safe across threads."""
+
+    def __init__(
+        self,
+        *,
+        deadline: Deadline | None = None,
+        warn_at: Sequence[float] | float = (),
+        on_warn: Callable[[Threshold], object] | None = None,
+        observe: bool = False,
+        store: str | os.PathLike[str] | None = None,
+        name: str | None = None,
+        renew: Literal["day", "month"] | None = None,
+        **limits: Number,
+    ) -> None:
+        options, whole = (
+            AccountOptions(deadline, warn_at, on_warn, observe),
+            limits_to_whole(limits),
+        )
+        ledger: Ledger
+        if store is not None:
+            from calculus.budget.ledgers.stored import StoredLedger
+            from calculus.budget.ledgers.stores import open_store
+
+            database = open_store(store, create=bool(whole))
+            with exclusive:
+                ledger = StoredLedger(database, name or "", whole, renew, enforcing=not observe)
+        elif name is not None or renew is not None:
+            raise UsageError(
+                '`name` and `renew` need a store, such as `store="sqlite:///spend.db"`'
+            )
+        else:
+            ledger = MemoryLedger(whole, enforcing=not observe)
+        self.account = options.account(ledger)
+
+    @classmethod
+    def _over(cls, account: Account) -> Budget:
+        budget = cls.__new__(cls)
+        budget.account = account
+        return budget
+
+    def reserve(
+        self, /, *, label: str | None = None, wait: float | bool = False, **amounts: Number
+    ) -> Hold:
+        """Sets `amounts` aside, or raises `BudgetExceeded`.
+
+        If only others' holds are in the way, waits up to `wait` seconds for them; True is for ever.
+        """
+        wanted, label = _spend(self.account, amounts), _text(label)
+        for pause in pauses(seconds(wait)) if wait else ():
+            if hold := self._unless_blocked(wanted, label):
+                return hold
+            time.sleep(pause)
+        return Hold(self.account.reserve(wanted, label))
+
+    async def areserve(
+        self, /, *, label: str | None = None, wait: float | bool = False, **amounts: Number
+    ) -> Hold:
+        """`reserve`, without blocking the event loop."""
+        import asyncio
+
+        wanted, label = _spend(self.account, amounts), _text(label)
+        blocking = self.account.ledger.blocking
+        for pause in pauses(seconds(wait)):
+            if hold := await off_loop(
+                blocking, lambda: self._unless_blocked(wanted, label), _release
+            ):
+                return hold
+            await asyncio.sleep(pause)
+        return await off_loop(blocking, lambda: Hold(self.account.reserve(wanted, label)), _release)
+
+    def _unless_blocked(self, wanted: Amounts, label: str | None) -> Hold | None:
+        try:
+            return Hold(self.account.reserve(wanted, label))
+        except BudgetExceeded as refusal:
+            if not refusal.blocked_by_holds:
+                raise
+            return None
+
+    def record(self, /, *, label: str | None = None, **spent: Number) -> None:
+        """Records a cost that has been incurred already. It is never refused."""
+        self.account.charge(new_key(), _spend(self.account, spent), _text(label), None)
+        self.account.warn_of_thresholds()
+
+    def check(self, /, **amounts: Number) -> None:
+        """Raises `BudgetExceeded` if the budget is stopped or overspent, or `amounts` don't fit."""
+        wanted = _spend(self.account, amounts)
+        self.account.require_running()
+        for account in self.account.lineage:
+            if account.observing:
+                continue
+            with exclusive:
+                balance = account.ledger.balance()
+            for resource, limit in balance.limits.items():
+                if (spent := balance.spent.get(resource, 0)) > limit:
+                    shown = f"{units.quantity(resource, spent)} of {units.show(resource, limit)}"
+                    overspent = BudgetExceeded(f"the budget is overspent: {shown}")
+                    overspent.resource = resource
+                    raise overspent
+            require_room(balance, NOTHING, Posting("", wanted))
+            wanted = {r: n for r, n in wanted.items() if r not in balance.limits}
+
+    def child(
+        self,
+        /,
+        *,
+        label: str | None = None,
+        deadline: Deadline | None = None,
+        warn_at: Sequence[float] | float = (),
+        on_warn: Callable[[Threshold], object] | None = None,
+        **limits: Number,
+    ) -> Budget:
+        """A budget whose limits are held here until it is closed. Other resources pass through."""
+        options = AccountOptions(deadline, warn_at, on_warn, self.account.observing)
+        return Budget._over(options.child(self.account, limits_to_whole(limits), _text(label)))
+
+    def close(self) -> None:
+        """Returns a child's unspent limits to its parent, or drops the connection to a store."""
+        self.account.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await off_loop(self.account.ledger.blocking, self.close)
+
+    def reset(self) -> None:
+        """Forgets what was spent, the warnings given and any broken assumption. Holds stay."""
+        self.account.reset()
+
+    def set_limits(self, /, **limits: Number) -> None:
+        """Changes these limits, for everyone who shares the budget, and keeps the others."""
+        changes = limits_to_whole(limits)
+        with exclusive:
+            self.account.ledger.set_limits(changes)
+
+    def _balance(self) -> Balance:
+        with exclusive:
+            return self.account.ledger.balance()
+
+    @property
+    def limits(self) -> Figures:
+        return to_decimal(self._balance().limits)
+
+    @property
+    def spent(self) -> Figures:
+        balance = self._balance()
+        return _padded(balance.spent, balance.limits)
+
+    @property
+    def held(self) -> Figures:
+        balance = self._balance()
+        return _padded(balance.held, balance.limits)
+
+    @property
+    def remaining(self) -> Figures:
+        """Each limit, less what is spent and held. Negative if it has been passed."""
+        return to_decimal(self._balance().remaining)
+
+    @property
+    def broken_assumptions(self) -> list[str]:
+        return list(self.account.broken)
+
+    def summary(self, by: Literal["label", "model"] = "label") -> dict[str | None, Figures]:
+        """What was spent under each label, or on each model. None is for the rest."""
+        if by not in ("label", "model"):
+            raise UsageError(f"a summary is by 'label' or 'model', not {by!r}")
+        with exclusive:
+            totals = self.account.ledger.totals()
+        sums: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
+        for total in totals:
+            sums[getattr(total, by)].update(total.spend)
+        return {name: to_decimal(spend) for name, spend in sums.items() if spend.total()}
+
+    def __repr__(self) -> str:
+        limits, spent, _ = self._balance()
+        parts = (
+            f"{units.quantity(r, spent.get(r, 0))} of {units.show(r, n)}" for r, n in limits.items()
+        )
+        return f"<Budget: {', '.join(parts) or 'no limits'}>"
+
+
+def capped(parent: Budget, limits: Amounts, label: str, deadline: float | None) -> Budget:
+    """A child for one step of a workflow. It keeps to its limits even if `parent` only observes."""
+    if deadline and deadline >= TIMESTAMP:
+        deadline = None
+    return Budget._over(AccountOptions(deadline).child(parent.account, limits, label))
+
+
+def _spend(account: Account, values: dict[str, Number]) -> dict[str, int]:
+    if not MISNAMED.isdisjoint(values):  # a workflow may declare a resource of any name
+        require_well_named(values.keys() - account.limited)
+    return spend_to_whole(values)
+
+
+def _text(label: object) -> str | None:
+    if label is not None and not isinstance(label, str):
+        raise UsageError(f"a label must be text, not {label!r}")
+    return label
+
+
+def _release(hold: Hold | None) -> None:
+    if hold:
+        hold.release()
+
+
+def _padded(amounts: Amounts, limits: Amounts) -> Figures:
+    return to_decimal({**dict.fromkeys([*units.BUILT_IN, *limits], 0), **amounts})

@@ -1,0 +1,87 @@
+"""What every ledger does, and the one rule that they share: `spent + held ≤ limit`.
+
+`lean/Calculus/Runtime/Ledger.lean` models it.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Protocol
+
+from calculus import units
+from calculus.budget.amounts import Amounts
+from calculus.errors import BudgetExceeded
+
+
+class Posting(NamedTuple):
+    """One atomic change: hold `key` becomes `holding`, and `spend` is recorded."""
+
+    key: str
+    holding: Amounts
+    label: str | None = None
+    model: str | None = None
+    spend: Amounts | None = None
+    entry: str | None = None  # names the spend, so that a store counts it once however often sent
+    checked: bool = False  # a reservation may be refused; what has been spent may not
+
+
+class Balance(NamedTuple):
+    limits: Amounts
+    spent: Amounts
+    held: Amounts
+
+    @property
+    def remaining(self) -> dict[str, int]:
+        return {r: n - self.spent.get(r, 0) - self.held.get(r, 0) for r, n in self.limits.items()}
+
+
+class Total(NamedTuple):
+    label: str | None
+    model: str | None
+    spend: Amounts
+
+
+class Ledger(Protocol):
+    blocking: bool  # it may wait on a disk or a network, so async callers use a thread
+    limits: Amounts  # as last seen; another process may change a stored budget's
+    generation: int  # as last seen; it changes whenever spend starts again from nothing
+
+    def post(self, posting: Posting) -> None:
+        """Makes the whole change, or raises `BudgetExceeded` and makes none."""
+
+    def balance(self) -> Balance: ...
+
+    def totals(self) -> list[Total]: ...
+
+    def set_limits(self, changes: Amounts) -> None: ...
+
+    def reset(self) -> None:
+        """Forgets what was spent. Holds stay."""
+
+    def close(self) -> None:
+        """Gives back what it has of others': a connection, or a hold on a parent."""
+
+
+def require_room(balance: Balance, before: Amounts, posting: Posting) -> None:
+    """Refuses to raise a hold from `before` if that takes a resource past its limit."""
+    limits, spent, held = balance
+    refusal = None
+    for resource, amount in posting.holding.items():
+        if resource not in limits or (more := amount - before.get(resource, 0)) <= 0:
+            continue
+        unspent, others = limits[resource] - spent.get(resource, 0), held.get(resource, 0)
+        if more <= unspent - others:
+            continue
+        what = f"`{posting.label or posting.model}`" if posting.label or posting.model else "this"
+        message = (
+            f"{what} can spend {units.quantity(resource, more)}, and the budget has "
+            f"{units.show(resource, max(0, unspent - others))} left of "
+            f"{units.show(resource, limits[resource])}"
+        )
+        refusal = BudgetExceeded(
+            message + (f" ({units.show(resource, others)} is held)" if others else "")
+        )
+        refusal.resource, refusal.blocked_by_holds = resource, more <= unspent
+        if not refusal.blocked_by_holds:
+            break
+    if refusal:
+        raise refusal

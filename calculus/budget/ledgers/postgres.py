@@ -1,0 +1,144 @@
+"""A store in PostgreSQL, for several machines. A lock on a budget's row orders its changes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import unquote
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from calculus.budget.ledgers.database import (
+    SCHEMA,
+    SCHEMA_VERSION,
+    Database,
+    NotOurStore,
+    Rows,
+    Statement,
+)
+from calculus.errors import UsageError
+from calculus.passwords import passwords_in
+
+_CREATION_LOCK = int.from_bytes(b"calc")
+# The time-outs are shorter than a caller's, so that a client frozen with the lock is outlasted.
+_SETTINGS = """
+    SET lock_timeout = {0:.0f}; SET idle_in_transaction_session_timeout = {0:.0f};
+    SELECT set_config('synchronous_commit', 'on', false)
+    WHERE current_setting('synchronous_commit') = 'off'"""
+_TABLES = """
+    SELECT tablename FROM pg_tables WHERE schemaname = ANY (current_schemas(false))
+    AND tablename IN ('calc_schema', 'calc_budgets', 'calc_holds', 'calc_entries')"""
+_VERSION = "SELECT to_jsonb(marker) -> 'version' FROM calc_schema marker ORDER BY 1 DESC"
+_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"  # after the lock, it sees all that was committed
+_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+_CLOCK = "SELECT date_part('epoch', clock_timestamp())"
+
+
+class _Connection(psycopg.Connection[Any]):
+    patience = Database.timeout
+    plans: dict[str, str]
+
+    def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
+        """A server that is frozen, not gone, would otherwise keep its callers for ever."""
+        try:
+            return super().wait(gen, interval, timeout or self.patience)
+        except psycopg.errors._WaitTimeout:
+            self.pgconn.finish()
+            raise psycopg.OperationalError(f"no answer in {self.patience:g} s") from None
+
+
+class Postgres(Database):
+    for_update = " FOR UPDATE"
+    errors = (psycopg.Error,)
+
+    def __init__(self, url: str, *, create: bool) -> None:
+        super().__init__(url)
+        self._url, self._create = url, create
+        try:
+            self._options: dict[str, Any] = {"connect_timeout": 4, **conninfo_to_dict(url)}
+        except (psycopg.Error, ValueError):
+            self._options = {}
+        # Otherwise part of a password would be taken for a host, and looked up.
+        understood = {self._options.get("password"), self._options.get("sslpassword")}
+        if not self._options or any(
+            unquote(secret) not in understood for secret in passwords_in(url)
+        ):
+            raise UsageError(
+                f"{self.shown} is not a valid URL; check its options, and percent-encode any "
+                "`@`, `/`, `&` or `%` in its password"
+            )
+        self._options |= {"client_encoding": "UTF8"}
+
+    def connect(self) -> _Connection:
+        connection = _Connection.connect(
+            **self._options, autocommit=True, cursor_factory=psycopg.ClientCursor
+        )
+        try:
+            connection.patience, connection.plans = self.timeout, {}
+            connection.execute(_SETTINGS.format(self.timeout * 1000 / 2))
+            connection.execute(f"{_WRITE}; SELECT pg_advisory_xact_lock({_CREATION_LOCK})")
+            tables = {name for (name,) in connection.execute(_TABLES)}
+            if "calc_schema" in tables:
+                row = connection.execute(_VERSION).fetchone()
+                if not row or row[0] is None:
+                    raise NotOurStore(f"{self.shown} has a table `calc_schema` that is not calc's")
+                self.require_version(row[0])
+            elif tables:
+                raise NotOurStore(f"{self.shown} has a table `{min(tables)}` that is not calc's")
+            elif not self._create:
+                raise NotOurStore(f"there is no ledger in {self.shown}")
+            else:
+                for table in SCHEMA:
+                    connection.execute(table.format(keyed=""))
+                connection.execute(
+                    f"CREATE TABLE calc_schema AS SELECT {SCHEMA_VERSION} AS version"
+                )
+            connection.execute("COMMIT")
+        except BaseException:
+            connection.close()
+            raise
+        self._create = False
+        return connection
+
+    def _planned(self, sql: str, values: int) -> str:
+        """Planning would be most of the time under the lock, and psycopg can't prepare a batch."""
+        plans: dict[str, str] = self._connection.plans
+        if values and sql not in plans:
+            name, numbers = f"calc_{len(plans)}", (f"${n + 1}" for n in range(values))
+            self._connection.execute(f"PREPARE {name} AS {sql.replace('?', '{}').format(*numbers)}")
+            plans[sql] = f"EXECUTE {name}({', '.join(['%s'] * values)})"
+        return plans.get(sql, sql)
+
+    def _batch(self, statements: Sequence[Statement]) -> list[Rows]:
+        text = "; ".join(self._planned(sql, len(values)) for sql, values in statements)
+        cursor = self._connection.execute(text, [v for _, values in statements for v in values])
+        return [result.fetchall() for result in cursor.results() if result.rownumber is not None]
+
+    def begin(self, *statements: Statement, writing: bool = True) -> tuple[float, list[Rows]]:
+        return self._begin(_WRITE if writing else _READ, statements, self.timeout)
+
+    def scan(self, *statements: Statement) -> tuple[float, list[Rows]]:
+        return self._begin(_READ, statements, 6 * self.timeout)
+
+    def _begin(
+        self, start: str, statements: Sequence[Statement], patience: float
+    ) -> tuple[float, list[Rows]]:
+        self._connection.patience = patience
+        *rows, ((now,),) = self._batch([(start, ()), *statements, (_CLOCK, ())])
+        return now, rows
+
+    def commit(self, *statements: Statement) -> None:
+        self._batch([*statements, ("COMMIT", ())])
+
+    def is_passing(self, error: Exception, attempt: int) -> bool:
+        """A lost connection is made again. A server that is down is not waited for."""
+        if isinstance(error, psycopg.errors.LockNotAvailable):
+            return True
+        return isinstance(error, psycopg.OperationalError) and attempt < 2
+
+    def describe(self, error: Exception) -> str:
+        text = " ".join(str(error).partition("\nLINE")[0].split())
+        for secret in passwords_in(self._url):
+            text = text.replace(secret, "***").replace(unquote(secret), "***")
+        return text

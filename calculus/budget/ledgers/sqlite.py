@@ -1,0 +1,103 @@
+"""A store in one SQLite file, for the processes of one machine."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+from time import time
+
+from calculus.budget.ledgers.database import (
+    SCHEMA,
+    SCHEMA_VERSION,
+    Database,
+    NotOurStore,
+    Rows,
+    Statement,
+)
+
+APPLICATION_ID = int.from_bytes(b"calc")
+
+
+class Sqlite(Database):
+    for_update = ""  # a writing transaction locks the whole file
+    errors = (sqlite3.Error, OSError)
+
+    def __init__(self, path: str, *, create: bool) -> None:
+        super().__init__(path)
+        self._path, self._create = Path(os.path.expanduser(path)).absolute(), create
+        self._file: os.stat_result | None = None
+
+    def _open(self, query: str) -> sqlite3.Connection:
+        # `transact` does the waiting: SQLite's own sleeps are long enough to starve a process.
+        uri = f"{self._path.as_uri()}?{query}"
+        return sqlite3.connect(uri, 0, uri=True, isolation_level=None, check_same_thread=False)
+
+    def _is_new(self, connection: sqlite3.Connection, *, peeking: bool = False) -> bool:
+        try:
+            application, version, pages, objects = connection.execute(
+                "SELECT *, (SELECT count(*) FROM sqlite_master) "
+                "FROM pragma_application_id, pragma_user_version, pragma_page_count"
+            ).fetchone()
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_NOTADB:
+                raise
+            raise NotOurStore(f"{self.shown} is not an SQLite database") from None
+        if application == APPLICATION_ID:
+            self.require_version(version)
+        # A peek misses tables that are still in a log, but our first page always has our mark.
+        elif application or version or objects or (peeking and pages) or not self._create:
+            raise NotOurStore(f"{self.shown} is not a calc ledger")
+        return bool(application != APPLICATION_ID)
+
+    def connect(self) -> sqlite3.Connection:
+        if self._file:
+            self._require_same_file(self._file)
+        elif not self._create and not self._path.exists():
+            raise NotOurStore(f"there is no ledger at {self.shown}")
+        if self._path.is_file() and self._path.stat().st_size == 1:  # SQLite takes that for empty
+            raise NotOurStore(f"{self.shown} is not an SQLite database")
+        # An ordinary connection may replay a journal into a file that it then refuses. The first
+        # of these writes nothing at all; the second also sees a version that is still in the log.
+        for query in ("mode=ro&immutable=1", "mode=ro"):
+            with suppress(sqlite3.Error), closing(self._open(query)) as peek:
+                self._is_new(peek, peeking=True)
+        connection = self._open("mode=rwc" if self._create else "mode=rw")
+        try:
+            if self._is_new(connection):
+                connection.execute("BEGIN IMMEDIATE")
+                if self._is_new(connection):
+                    for table in SCHEMA:
+                        connection.execute(table.format(keyed=" WITHOUT ROWID"))
+                    connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+                    connection.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
+                connection.execute("COMMIT")
+            for pragma in ("journal_mode = WAL", "synchronous = FULL", "fullfsync = ON"):
+                connection.execute(f"PRAGMA {pragma}")
+            self._file, self._create = self._path.stat(), False
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _require_same_file(self, opened: os.stat_result) -> None:
+        """SQLite would go on with a deleted file, as a budget that nobody else shares."""
+        if not os.path.samestat(opened, self._path.stat()):
+            raise OSError("its file has been replaced")
+
+    def begin(self, *statements: Statement, writing: bool = True) -> tuple[float, list[Rows]]:
+        assert self._file
+        self._require_same_file(self._file)
+        execute = self._connection.execute
+        execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+        return time(), [execute(*statement).fetchall() for statement in statements]
+
+    def commit(self, *statements: Statement) -> None:
+        for statement in statements:
+            self._connection.execute(*statement)
+        self._connection.commit()
+
+    def is_passing(self, error: Exception, attempt: int) -> bool:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        return code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)

@@ -1,0 +1,1 @@
+"""The files that users keep: traces, certificates, audit records and baselines."""

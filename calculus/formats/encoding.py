@@ -1,0 +1,66 @@
+"""Ground terms and moves as JSON data, in the format that the Lean oracle reads."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from typing import Any, get_args
+
+from calculus.core.derived import JOIN
+from calculus.core.semantics import Move
+from calculus.core.terms import Call, Term, Tool, postorder, with_children
+
+KINDS = {kind.__name__.lower(): kind for kind in get_args(Term)}
+FIELDS = {name: [f.name for f in fields(kind) if f.name != "site"] for name, kind in KINDS.items()}
+
+
+def encode_term(
+    term: Term, amount: Callable[[int], Any] = int, *, named: bool = False
+) -> list[dict[str, Any]]:
+    """Each node once, after the nodes that it refers to by position. `named` names the steps."""
+    positions = {node: position for position, node in enumerate(postorder(term))}
+    return [_encode_node(node, positions, amount, named) for node in positions]
+
+
+def _encode_node(
+    node: Term, positions: Mapping[Term, int], amount: Callable[[int], Any], named: bool
+) -> dict[str, Any]:
+    def encode(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {resource: amount(n) for resource, n in value.items()}
+        return amount(value) if isinstance(value, int) else positions.get(value, value)
+
+    kind = "call" if isinstance(node, Call) else type(node).__name__.lower()  # a scan subclasses it
+    encoded = {"kind": kind, **{name: encode(getattr(node, name)) for name in FIELDS[kind]}}
+    if named and isinstance(node, (Call, Tool)) and node.site != JOIN and node.site.label:
+        encoded["name"] = node.site.label
+    return encoded
+
+
+def merged(*terms: Term, named: bool = False) -> list[Term]:
+    """The terms, with equal parts as one node. `named` tells steps apart by their names too."""
+    by_shape: dict[str, Term] = {}
+    numbers: dict[Term, int] = {}
+    new: dict[Term, Term] = {}
+    for term in terms:
+        for old in postorder(term, new):
+            node = with_children(old, new)
+            shape = json.dumps(_encode_node(node, numbers, hex, named), sort_keys=True)
+            new[old] = by_shape.setdefault(shape, node)
+            numbers.setdefault(new[old], len(numbers))
+    return [new[term] for term in terms]
+
+
+def same_term(first: Term, second: Term) -> bool:
+    """Whether they are equal as trees, whatever their sites and whichever parts each shares."""
+    return len(set(merged(first, second))) == 1
+
+
+def encode_move(thread: int, move: Move, amount: Callable[[int], Any] = int) -> dict[str, Any]:
+    encoded: dict[str, Any] = {"thread": thread, "rule": move.rule}
+    if move.rule == "perform":
+        encoded["spend"] = {resource: amount(n) for resource, n in move.spend.items()}
+    if move.rule in ("perform", "spawn"):
+        encoded["added"] = amount(move.added)
+    return encoded

@@ -1,0 +1,146 @@
+"""Holds a request's worst case before it is sent, and settles it by the reply."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from calculus.budget.account import Reservation
+from calculus.errors import BudgetExceeded, StoreUnavailable
+from calculus.guarding.charger import Charger, paying
+from calculus.guarding.quotes import Quote, warn
+from calculus.providers.dialects.base import Usage
+from calculus.providers.prices import UnpricedModel
+from calculus.providers.routes import Route
+
+
+class Ticket:
+    """One attempt at one request. The options of the first charger, the innermost, apply."""
+
+    blocking = False
+    output = 0  # the cap that is held for
+    _lent = False
+    _reservations: Sequence[Reservation] = ()
+
+    def __init__(self, chargers: Sequence[Charger], route: Route) -> None:
+        self.chargers, self._own, self._paying = chargers, chargers[0], paying(chargers)
+        limited: frozenset[str] = frozenset()
+        for charger in self._paying:
+            limited |= charger.account.limited
+            self.blocking |= charger.account.ledger.blocking
+        self.quote = Quote(chargers, route, limited)
+
+    def admit(self, thread: int, task: object, *, patient: bool) -> bool:
+        """Takes the holds, or raises `BudgetExceeded`. False means that others' holds are in the
+        way, so ask again. `task` is None for a caller that blocks its thread."""
+        with self._own.account.traffic.admitting:
+            # Asked first: a sender that settles after the refusal may be the one that caused it.
+            others: list[tuple[int, object]] = []
+            for charger in self._paying:
+                others += charger.account.traffic.senders.copy().values()
+            try:
+                self._reserve(self.quote.wanted)
+            except BudgetExceeded as refusal:
+                # Waiting is of no use for a hold that only this caller can settle.
+                patient &= any(its is not task if task else on != thread for on, its in others)
+                if not self._shrink(refusal, patient):
+                    return False
+            for charger in self._paying:
+                charger.account.traffic.senders[self] = (thread, task)
+                charger.unsettled.add(self)
+        return True
+
+    def _shrink(self, refusal: BudgetExceeded, patient: bool) -> bool:
+        quote, wanted = self.quote, self.quote.wanted
+        flexible = quote.request.output is None or (self._own.shrink_output and wanted)
+        if not flexible or refusal.resource is None:
+            if patient and refusal.blocked_by_holds:
+                return False
+            if wanted and refusal.resource in ("usd", "tokens"):
+                sizes = f"{quote.size.tokens:,} tokens in at most, and {wanted:,} out"
+                refusal.args = (f"{refusal}; that is for {sizes}",)
+            raise refusal
+        now, least = self._affordable(after_holds=True), min(quote.request.least_output, wanted)
+        if patient and self._affordable(after_holds=False) > max(now, least - 1):
+            return False
+        self._reserve(max(now, least))
+        return True
+
+    def _affordable(self, *, after_holds: bool) -> int:
+        """The greatest output cap that fits, up to the one wanted; below 0 if none does."""
+        fixed, one, most = self.quote.worst(0), self.quote.worst(1), self.quote.wanted
+        for charger in self._paying:
+            room = charger.account.room(after_holds=after_holds)
+            for resource in room.keys() & fixed.keys():
+                spare, each = room[resource] - fixed[resource], one[resource] - fixed[resource]
+                most = min(most, spare // each if each else most if spare >= 0 else -1)
+        return most
+
+    def _reserve(self, output: int) -> None:
+        worst, model = self.quote.worst(output), self.quote.request.model or None
+        taken: list[Reservation] = []
+        try:
+            for charger in self._paying:
+                taken.append(charger.account.reserve(worst, charger.label, model))
+        except BaseException:
+            for reservation in taken:
+                reservation.release()
+            raise
+        self._reservations, self.output = taken, output
+
+    def lend(self) -> bool:
+        """Whether the hold covers an attempt by a client that we can't meter. It covers one."""
+        was_lent, self._lent = self._lent, True
+        return not was_lent and self in self._paying[0].unsettled
+
+    def settle(self, usage: Usage | None) -> None:
+        """Without `usage`, the whole hold is charged."""
+        quote = self.quote
+        if usage is None or (not usage.input and usage.output <= self.output):
+            return self._finish({})
+        if usage.input:
+            self._own.sizes.learn(quote.size, usage)
+        else:  # 0 is no real count
+            usage.input = quote.size.tokens
+        spend = {"tokens": usage.input + usage.output}
+        try:
+            if quote.tariff:
+                spend["usd"] = quote.tariff.cost(quote.request.terms, usage, quote.minute)
+        except UnpricedModel as error:
+            self._report_unpriced(f"a reply's cost is unknown, as {error}")
+        finally:
+            self._finish(spend)
+        if usage.output >= self.output and quote.sets_cap(self.output):
+            warn("a reply reached the output cap that the guard gave it; see `max_output`")
+
+    def _report_unpriced(self, message: str) -> None:
+        for charger in self._paying:
+            if "usd" in charger.account.limited:
+                charger.account.report_broken(f"broken assumption: {message}")
+            else:
+                warn(message)
+
+    def unbilled(self) -> None:
+        self._finish({"usd": 0, "tokens": 0, "calls": int(self._own.counts_unbilled)})
+
+    def withdraw(self) -> None:
+        """For a request that was not sent after all."""
+        if not self._lent:
+            self._finish({"usd": 0, "tokens": 0, "calls": 0})
+
+    def _finish(self, spend: dict[str, int]) -> None:
+        failure, outage = None, None
+        for charger, reservation in zip(self._paying, self._reservations, strict=False):
+            try:
+                reservation.settle(spend, was_bound=self.quote.is_bound)
+            except StoreUnavailable as error:  # the reply is paid for, and the hold covers it
+                outage = error
+            except Exception as error:  # such as the user's `on_warn`; the others must still pay
+                failure = error
+            is_first = charger.account.traffic.senders.pop(self, None)
+            if is_first and charger.tally:
+                Reservation(charger.tally, reservation.posting).settle(spend, was_bound=False)
+            charger.unsettled.discard(self)
+        if outage:
+            warn(f"a request could not be settled, so its hold stays: {outage}")
+        if failure:
+            raise failure

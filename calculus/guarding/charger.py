@@ -1,0 +1,55 @@
+"""The state of one guard: the budget that it charges, its options and its open requests."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from calculus.budget.account import Account
+from calculus.errors import BudgetExceeded
+from calculus.guarding.sizes import Sizes
+from calculus.providers.dialects.base import Json
+from calculus.providers.tariffs import Tariff
+
+
+class OpenRequest(Protocol):
+    def settle(self, usage: None) -> None: ...
+
+
+@dataclass(eq=False)
+class Charger:
+    """One guard's budget and options, and what has happened under it."""
+
+    account: Account
+    own_tariffs: dict[str, Tariff] = field(default_factory=dict)
+    count_tokens: Callable[[Json], int | None] | None = None
+    max_output: int | None = None
+    shrink_output: bool = False
+    wait: float = 30
+    allow: tuple[str, ...] = ()
+    label: str | None = None
+    fallback_tariff: Tariff | None = None  # for a model that neither the user nor the table prices
+    counts_unbilled: bool = True  # whether a request that cost nothing is one of the `calls`
+    tally: Account | None = None  # also records each settlement, apart from others who share
+    sizes: Sizes = field(default_factory=Sizes)
+    unsettled: set[OpenRequest] = field(default_factory=set)
+    refusal: BudgetExceeded | None = None  # the first; frameworks may swallow it
+    started_a_process: bool = False
+
+    def settle_in_full(self) -> None:
+        """For requests still in flight, and streams left open."""
+        for ticket in list(self.unsettled):
+            ticket.settle(None)
+
+
+def paying(chargers: Sequence[Charger]) -> Sequence[Charger]:
+    """Those to charge, innermost first: a child budget charges its ancestors itself."""
+    if len(chargers) < 2:
+        return chargers
+    found: list[Charger] = []
+    for charger in chargers:
+        if not any(charger.account in other.account.lineage for other in found):
+            found = [other for other in found if other.account not in charger.account.lineage]
+            found.append(charger)
+    return found

@@ -1,0 +1,83 @@
+"""Checks the options that a user gives a guard."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, TypeAlias, TypedDict
+
+from calculus.budget.amounts import Number, to_whole
+from calculus.budget.budget import Budget
+from calculus.budget.options import seconds
+from calculus.errors import UsageError
+from calculus.guarding.charger import Charger
+from calculus.providers.tariffs import Tariff, fixed
+
+Prices: TypeAlias = Mapping[str, Mapping[str, Number]]
+"""For each model: dollars for a million tokens of `input` and `output`, and optionally of
+`cache_read` and `cache_write`; dollars for each `request`; and its `window`."""
+
+
+class Options(TypedDict, total=False):
+    """`docs/guard.md` describes each."""
+
+    prices: Prices
+    count_tokens: Callable[[dict[str, Any]], int | None]
+    max_output: int
+    shrink_output: bool
+    wait: float
+    allow: Sequence[str]
+    label: str
+
+
+def make_charger(budget: Budget, options: Options) -> Charger:
+    if not isinstance(budget, Budget):
+        raise UsageError(f"expected a `Budget`, not {budget!r}")
+    for name in options.keys() - Options.__annotations__.keys():
+        raise UsageError(f"there is no option `{name}`; limits go on the `Budget`")
+    most, allow = options.get("max_output"), options.get("allow", ())
+    if most is not None and (type(most) is not int or most < 1):
+        raise UsageError(f"`max_output` must be a whole number above 0, not {most!r}")
+    allow = [allow] if isinstance(allow, str) else allow
+    if not isinstance(allow, Collection) or not all(isinstance(name, str) for name in allow):
+        raise UsageError(f"`allow` must list hosts or ends of paths, not be {allow!r}")
+    if (counter := options.get("count_tokens")) is not None and not callable(counter):
+        raise UsageError(f"`count_tokens` must be a function, not {counter!r}")
+    if not isinstance(label := options.get("label"), str | None):
+        raise UsageError(f"`label` must be text, not {label!r}")
+    return Charger(
+        budget.account,
+        _own_tariffs(options.get("prices") or {}),
+        counter,
+        most,
+        options.get("shrink_output", False),
+        seconds(options.get("wait", Charger.wait)),
+        tuple(filter(None, allow)),
+        label,
+    )
+
+
+def _own_tariffs(given: Prices) -> dict[str, Tariff]:
+    optional = {
+        "cache_read": "cache_read_mtok",
+        "cache_write": "cache_write_mtok",
+        "request": "requests_kcount",
+    }
+    if not isinstance(given, Mapping):
+        raise UsageError(f"`prices` must map each model to its rates, not be {given!r}")
+    tariffs = {}
+    for model, price in given.items():
+        known = {"input", "output", "window", *optional}
+        if not isinstance(price, Mapping) or not {"input", "output"} <= price.keys() <= known:
+            raise UsageError(
+                f"the price of `{model}` needs `input` and `output`, in dollars for a million "
+                f"tokens, and may have `window`, {', '.join(f'`{key}`' for key in optional)}"
+            )
+        rates = {
+            key: -(-to_whole("usd", amount, up=True) // (1 if key == "request" else 10**6))
+            for key, amount in price.items()
+            if key != "window"
+        }
+        window = to_whole("window", price["window"], up=True) if "window" in price else None
+        others = {unit: rates[key] for key, unit in optional.items() if key in rates}
+        tariffs[model] = fixed(rates["input"], rates["output"], window or None, **others)
+    return tariffs

@@ -1,0 +1,1 @@
+"""What calc knows of model APIs: routes, request and reply formats, SDK arguments and prices."""

@@ -1,0 +1,118 @@
+"""Anthropic's Messages."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from calculus.providers.dialects.base import (
+    Dialect,
+    Json,
+    Part,
+    Request,
+    Terms,
+    Usage,
+    cap,
+    count,
+    counts,
+    first_present,
+    listed,
+    objects,
+    without,
+)
+
+_IMAGE_TOKENS = 4784
+_HIDDEN_PROMPT = 1000  # Anthropic lists up to 804 tokens for tools
+_BUILT_IN_TOOL = 2500  # and about 1,200 for the largest tool that the caller runs
+_CALLER_RUNS = re.compile(r"(bash|text_editor|computer|memory)_\d+")
+_TEXT = frozenset({"text", "tool_use", "thinking", "redacted_thinking", "search_result"})
+_PROMPTED = frozenset({"tools", "thinking", "output_config", "output_format"})
+_NOT_INPUT = frozenset({"messages", "max_tokens", "stream"})
+_UNBOUNDED = frozenset({"fallbacks", "mcp_servers", "container", "compaction", "thread"})
+_COUNTS = (
+    "input_tokens",
+    "output_tokens",
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+)
+
+
+def _is_regional(geography: Any) -> bool:
+    return geography not in (None, "", "global", "not_available")
+
+
+def _blocks(content: Any) -> Iterator[Part]:
+    for block in objects(content):
+        kind = block.get("type")
+        if kind == "tool_result":
+            yield from _blocks(block.get("content"))
+        elif kind == "image":
+            yield Part("an image", block.get("source"), _IMAGE_TOKENS, media=True)
+        elif kind not in _TEXT:
+            yield Part(f"a `{kind}` block", block.get("source"))
+
+
+class Messages(Dialect):
+    unbilled_errors = frozenset({500, 529})
+
+    def recognises(self, body: Json) -> bool:
+        return "model" in body and "messages" in body
+
+    def read(self, body: Json, path: str, raw: bytes) -> Request:
+        cache = None if b'"cache_control"' not in raw else "1h" if b'"1h"' in raw else "5m"
+        terms = Terms(
+            None, body.get("speed") == "fast", _is_regional(body.get("inference_geo")), cache
+        )
+        output = 0 if body.get("max_tokens") == 0 else cap(body.get("max_tokens"))
+        request = Request(
+            body["model"], listed(body["messages"]), without(body, _NOT_INPUT), output, terms
+        )
+        request.least_output = (body.get("thinking") or {}).get("budget_tokens", 0) + 16
+        request.unbounded = first_present(body, _UNBOUNDED)
+        if first_present(body, _PROMPTED):
+            request.extra_input += _HIDDEN_PROMPT
+        for tool in body.get("tools") or ():
+            kind = tool.get("type") or "custom"
+            if _CALLER_RUNS.fullmatch(kind):
+                request.extra_input += _BUILT_IN_TOOL
+            elif kind != "custom":
+                request.unbounded = f"the provider's tool `{kind}`"
+        for edit in (body.get("context_management") or {}).get("edits") or ():
+            request.repeatable = False  # its usage counts what was left after the edit
+            if not edit["type"].startswith("clear_"):
+                request.unbounded = f"the context edit `{edit['type']}`"
+        if (body.get("resumption") or {}).get("token"):
+            request.held, request.repeatable = [Part("a `resumption` token")], False
+        return request
+
+    def parts(self, turn: Any) -> Iterable[Part]:
+        return () if isinstance(content := turn.get("content"), str) else _blocks(content)
+
+    def output_cap(self, body: Json, tokens: int, host: str) -> Json:
+        return {"max_tokens": tokens}
+
+    def usage(self, reply: Json) -> Usage:
+        usage = reply["usage"]
+        count(usage["output_tokens"])
+        totals = counts(usage, *_COUNTS)
+        if rounds := usage.get("iterations"):  # the totals leave some out, such as compaction
+            sums = map(sum, zip(*(counts(each, *_COUNTS) for each in rounds), strict=True))
+            totals = list(map(max, totals, sums))
+        plain, made, read, written = totals
+        # Without the split, every write is priced as the longest that the request asked for.
+        (short,) = counts(usage.get("cache_creation"), "ephemeral_5m_input_tokens")
+        short = min(short, written)
+        tier, regional = usage.get("service_tier"), _is_regional(usage.get("inference_geo"))
+        return Usage(plain + read + written, made, read, written - short, short, tier, regional)
+
+    def stream_usage(self, events: Sequence[Json], ended: bool) -> Usage:
+        if events[-1]["type"] != "message_delta" or not events[-1]["delta"].get("stop_reason"):
+            raise LookupError
+        usage: Json = {}
+        for event in events:  # counts are cumulative, so later ones replace earlier ones
+            reported = event.get("message", event).get("usage") or {}
+            usage |= {key: value for key, value in reported.items() if value}
+        return self.usage(
+            {"usage": {**usage, "output_tokens": events[-1]["usage"]["output_tokens"]}}
+        )

@@ -1,0 +1,124 @@
+"""Gemini's `generateContent` and embeddings."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from calculus.providers.dialects.base import (
+    Dialect,
+    Json,
+    Part,
+    Request,
+    Terms,
+    Usage,
+    cap,
+    count,
+    counts,
+    listed,
+    objects,
+    without,
+)
+
+_TEXT = frozenset({"text", "thought", "thoughtSignature", "functionCall", "functionResponse"})
+
+
+def _camel(fields: Json | None) -> Json:
+    """The API takes either spelling of a field."""
+    return {
+        re.sub("_(.)", lambda match: match[1].upper(), key) if "_" in key else key: value
+        for key, value in (fields or {}).items()
+        if value is not None
+    }
+
+
+def _model(path: str) -> str:
+    return path.rpartition("/")[2].rpartition(":")[0]
+
+
+def _parts(content: Any) -> Iterator[Part]:
+    for part in map(_camel, objects(content.get("parts"))):
+        yield from _parts(part.get("functionResponse") or {})
+        for kind in part.keys() - _TEXT:
+            yield Part(f"`{kind}` content", part[kind], media=True)
+
+
+class Generate(Dialect):
+    unbilled_errors = frozenset({500})
+
+    def read(self, body: Json, path: str, raw: bytes) -> Request:
+        fields = _camel(body)
+        config = _camel(fields.get("generationConfig"))
+        rest = without(fields, frozenset({"contents"}))
+        rest["generationConfig"] = without(config, frozenset({"maxOutputTokens"}))
+        terms = Terms(fields.get("serviceTier"))
+        request = Request(
+            _model(path),
+            listed(fields.get("contents")),
+            rest,
+            cap(config.get("maxOutputTokens")),
+            terms,
+        )
+        request.replies = count(config.get("candidateCount") or 1)
+        request.held = [
+            *(
+                Part(f"`{key}`", media=True)
+                for key in ("cachedContent", "continuationToken")
+                if key in fields
+            ),
+            *_parts(fields.get("systemInstruction") or {}),
+        ]
+        request.repeatable = "continuationToken" not in fields
+        for tool in map(_camel, objects(fields.get("tools"))):
+            for kind in tool.keys() - {"functionDeclarations"}:
+                request.unbounded = f"the provider's tool `{kind}`"
+        if "routingConfig" in config or "cacheControl" in fields:
+            request.unbounded = "`routingConfig`" if "routingConfig" in config else "`cacheControl`"
+        return request
+
+    def parts(self, turn: Any) -> Iterator[Part]:
+        return _parts(turn)
+
+    def output_cap(self, body: Json, tokens: int, host: str) -> Json:
+        given = [key for key in ("generationConfig", "generation_config") if key in body]
+        return {
+            key: _camel(body.get(key)) | {"maxOutputTokens": tokens}
+            for key in given or ["generationConfig"]
+        }
+
+    def usage(self, reply: Json) -> Usage:
+        usage = reply["usageMetadata"]
+        tools, answer, thoughts, cached = counts(
+            usage,
+            "toolUsePromptTokenCount",
+            "candidatesTokenCount",
+            "thoughtsTokenCount",
+            "cachedContentTokenCount",
+        )
+        if "candidatesTokenCount" not in usage and "totalTokenCount" not in usage:
+            raise LookupError
+        sent = count(usage["promptTokenCount"]) + tools
+        made = max(answer + thoughts, *(total - sent for total in counts(usage, "totalTokenCount")))
+        return Usage(sent, made, cached, tier=usage.get("serviceTier"))
+
+    def stream_usage(self, events: Sequence[Json], ended: bool) -> Usage:
+        # Every chunk has a running count; only the one that ends the reply has the whole.
+        candidates = events[-1].get("candidates") or ()
+        if not ended or not all(candidate.get("finishReason") for candidate in candidates):
+            raise LookupError
+        return self.usage(events[-1])
+
+
+class Embed(Dialect):
+    unbilled_errors = Generate.unbilled_errors
+
+    def read(self, body: Json, path: str, raw: bytes) -> Request:
+        request = Request(_model(path), [body], {}, 0, Terms(), repeatable=False)
+        for each in body.get("requests") or [body]:
+            if any(_parts(each["content"])):
+                request.unbounded = "input that is not text"
+        return request
+
+    def usage(self, reply: Json) -> Usage:
+        return Usage(count(reply["usageMetadata"]["promptTokenCount"]), 0)

@@ -1,0 +1,1 @@
+"""Runs a checked `.wf` workflow, as a simulation or with real handlers."""

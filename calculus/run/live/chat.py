@@ -1,0 +1,143 @@
+"""A ready handler for `call` steps, through OpenAI's, Anthropic's or Google's SDK."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from calculus.errors import UsageError
+from calculus.providers.dialects.base import FRAMING
+from calculus.providers.dialects.openai import output_cap_key
+from calculus.run.live.conversation import FRAME, Message
+from calculus.run.live.step import Step
+
+_CARRY_ON = "Continue."  # some providers need the last message to be the user's
+# Any other option, such as a tool or a schema, may add input, so the guard has to measure it.
+_ADD_NO_INPUT = frozenset(
+    {"temperature", "top_p", "top_k", "seed", "stop", "stop_sequences", "timeout", "metadata"}
+    | {"frequency_penalty", "presence_penalty", "reasoning_effort", "service_tier", "store", "user"}
+)
+
+
+class Chat:
+    """Sends the thread's conversation and the step's prompt, and returns the reply's text.
+
+    `prompts` gives each step's text, or a function of the `Step`. `models` maps the file's model
+    names to the provider's, where they differ. `options` go to the SDK as they are.
+    """
+
+    def __init__(
+        self,
+        client: Any,
+        prompts: Mapping[str, str | Callable[[Step], str]] | None = None,
+        *,
+        system: str | None = None,
+        models: Mapping[str, str] | None = None,
+        **options: Any,
+    ) -> None:
+        senders = {"chat": self._openai, "messages": self._anthropic, "models": self._gemini}
+        found = [send for attribute, send in senders.items() if hasattr(client, attribute)]
+        if not found:
+            raise UsageError(f"expected an OpenAI, Anthropic or Gemini client, not {client!r}")
+        if options.get("stream"):
+            raise UsageError("`Chat` returns whole replies, so it can't take `stream`")
+        self._client, self._send, self._options = client, found[0], options
+        self._prompts, self._system, self._models = prompts or {}, system, models or {}
+
+    def __call__(self, step: Step) -> str | Awaitable[str]:
+        if step.model is None:
+            raise UsageError(f"`{step.name}` needs a `model` and an `output` to be sent")
+        prompt = self._prompts.get(step.name, "")
+        text = prompt(step) if callable(prompt) else prompt
+        if not text and not step._conversation:
+            raise UsageError(f"`{step.name}` has nothing to send: give it a prompt")
+        if not text and step._conversation[-1].role != "user":
+            text = _CARRY_ON
+        asked = [Message("user", text, step._count(text) + FRAME)] if text else []
+        messages = [*step._conversation, *asked]
+        model = self._models.get(step.model) or _without_provider(step.model)
+        with self._vouching(step, model, messages):
+            response, read = self._send(model, messages, step.max_output)
+
+        def keep(response: Any) -> str:
+            reply, reported = read(response)
+            tokens = min(reported or step._count(reply), step._count(reply)) + FRAME
+            step._added = [*asked, Message("assistant", reply, tokens, model)] if reply else asked
+            return str(reply)
+
+        async def keep_later() -> str:
+            with self._vouching(step, model, messages):
+                return keep(await response)
+
+        return keep_later() if inspect.isawaitable(response) else keep(response)
+
+    @contextmanager
+    def _vouching(self, step: Step, model: str, messages: list[Message]) -> Iterator[None]:
+        """Gives the guard a bound on this request's input, tighter than its count of bytes."""
+        if self._options.keys() <= _ADD_NO_INPUT:
+            # A model's chat template may add a system prompt of its own.
+            bound = step._count(self._system or "") + FRAMING
+            for _, content, tokens, counted_by in messages:
+                bound += tokens if counted_by in (None, model) else step._count(content) + FRAME
+            step._input_bound = max(bound, step.max_input or 0)
+        try:
+            yield
+        finally:
+            step._input_bound = None
+
+    def _openai(self, model: str, messages: list[Message], output: int | None) -> tuple[Any, Any]:
+        system = [{"role": "system", "content": self._system}] if self._system else []
+        response = self._client.chat.completions.create(
+            model=model,
+            messages=[*system, *({"role": m.role, "content": m.content} for m in messages)],
+            **{output_cap_key(model, self._client.base_url.host): output, **self._options},
+        )
+        return response, lambda r: (
+            r.choices[0].message.content or "",
+            r.usage and r.usage.completion_tokens,
+        )
+
+    def _anthropic(
+        self, model: str, messages: list[Message], output: int | None
+    ) -> tuple[Any, Any]:
+        response = self._client.messages.create(
+            model=model,
+            messages=[{"role": m.role, "content": m.content} for m in messages],
+            **{
+                "max_tokens": output,
+                **({"system": self._system} if self._system else {}),
+                **self._options,
+            },
+        )
+        return response, lambda r: (
+            "".join(b.text for b in r.content if b.type == "text"),
+            r.usage.output_tokens,
+        )
+
+    def _gemini(self, model: str, messages: list[Message], output: int | None) -> tuple[Any, Any]:
+        roles = {"user": "user", "assistant": "model"}
+        response = self._client.models.generate_content(
+            model=model,
+            contents=[{"role": roles[m.role], "parts": [{"text": m.content}]} for m in messages],
+            config={
+                "max_output_tokens": output,
+                "system_instruction": self._system,
+                **self._options,
+            },
+        )
+        return response, lambda r: (
+            r.text or "",
+            r.usage_metadata and r.usage_metadata.candidates_token_count,
+        )
+
+
+def _without_provider(model: str) -> str:
+    """A file may write `provider:model` to choose a price. The provider wants only the model."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    for provider in get_snapshot().providers:
+        if model.lower().startswith((f"{provider.id}:", f"{provider.id}/")):
+            return model[len(provider.id) + 1 :]
+    return model

@@ -1,0 +1,129 @@
+"""Runs one handler, guarded under its own cap."""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+import inspect
+import math
+import time
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from typing import Any
+
+from calculus.budget.account import exclusive, new_key
+from calculus.budget.amounts import Amounts
+from calculus.budget.budget import Budget
+from calculus.budget.waiting import off_loop
+from calculus.errors import BudgetExceeded
+from calculus.guarding.charger import Charger
+from calculus.guarding.guard import activated
+from calculus.run.live.handlers import Handler
+from calculus.run.live.step import Step
+from calculus.run.live.threads import guarding_abandoned
+
+
+@dataclass
+class Performed:
+    result: Any = None
+    error: BaseException | None = None
+    spend: Amounts = field(default_factory=dict)  # whether the workflow counts it or not
+    seconds: int = 0
+    refusal: BudgetExceeded | None = None  # even if the handler swallowed it
+    cancellation: asyncio.CancelledError | None = None  # the run's, for the caller to raise
+    budget_error: Exception | None = None  # from its store, or its `on_warn`
+
+
+async def perform(
+    handler: Handler, step: Step, cap: Amounts, charger: Charger, threads: Executor
+) -> Performed:
+    """Closes the step's budget. It raises nothing, so that every step is accounted for."""
+    done, budget, task = Performed(), step.budget, asyncio.current_task()
+    assert task
+    requests = task.cancelling()
+    try:
+        # In a task of its own, a handler can neither hide the run's cancellation nor feign one.
+        await asyncio.create_task(_run(handler, step, cap.get("seconds"), charger, threads, done))
+        if task.cancelling() > requests:
+            raise asyncio.CancelledError
+    except asyncio.CancelledError as cancellation:
+        done.error = done.cancellation = cancellation
+    done.refusal = charger.refusal
+    least = {r: cap[r] for r in ("calls", "tools") if r in cap}
+    if cap.get("seconds"):
+        least["seconds"] = done.seconds
+    usual = {**cap, **least}
+    if done.cancellation:  # its thread may still be at work
+        usual = least = dict(cap)
+    elif step.kind == "call" and isinstance(done.error, BudgetExceeded) and done.refusal:
+        usual |= {"usd": 0, "tokens": 0}  # its request was never sent
+    done.spend = cap  # in case the ledger never answers
+    try:
+        await off_loop(budget.account.ledger.blocking, lambda: _close(budget, usual, least, done))
+    except asyncio.CancelledError as cancellation:
+        done.cancellation = cancellation
+    except Exception as error:
+        done.budget_error = error
+    return done
+
+
+async def _run(
+    handler: Handler,
+    step: Step,
+    seconds: int | None,
+    charger: Charger,
+    threads: Executor,
+    done: Performed,
+) -> None:
+    started, limit = time.monotonic(), asyncio.timeout(None)
+    try:
+        with activated(charger), guarding_abandoned(charger):
+            if inspect.iscoroutinefunction(handler.function):
+                result = handler(step)
+            else:
+                work = contextvars.copy_context().run
+                result = await asyncio.wrap_future(
+                    threads.submit(work, _in_thread, handler, step, charger)
+                )
+            if inspect.isawaitable(result):
+                left = seconds - (time.monotonic() - started) if seconds else None
+                async with asyncio.timeout(left) as limit:
+                    result = await result
+        if inspect.isgenerator(result) or inspect.isasyncgen(result):
+            raise TypeError(
+                "it returned a generator, whose work would be done after the step and outside "
+                "its cap; read it to its end in the handler"
+            )
+        done.result = result
+    except asyncio.CancelledError as error:
+        done.error = RuntimeError("something that it awaited was cancelled")
+        done.error.__cause__ = error
+    except BaseException as error:
+        done.error = error
+    done.seconds = math.ceil(time.monotonic() - started)
+    if seconds and limit.expired() and done.error is not None:
+        done.error, done.seconds = TimeoutError(f"it reached its cap of {seconds} s"), seconds
+
+
+def _in_thread(handler: Handler, step: Step, charger: Charger) -> Any:
+    with activated(charger):  # a thread can't be cancelled, so it stays guarded by itself
+        try:
+            return handler(step)
+        except StopIteration as error:  # a future can't carry it
+            raise RuntimeError("the handler raised StopIteration") from error
+
+
+def _close(budget: Budget, usual: Amounts, least: Amounts, done: Performed) -> None:
+    """Charges `usual` for a resource that nothing reported, and no less than `least`."""
+    reported = _committed(budget)
+    rest = {r: max(0, least.get(r, 0) - reported[r]) if r in reported else usual[r] for r in usual}
+    budget.account.charge(new_key(), rest, None, None)  # if this fails, the hold must stay
+    budget.close()
+    done.spend = _committed(budget)  # again, as a thread left running may have added to it
+    budget.account.warn_of_thresholds()
+
+
+def _committed(budget: Budget) -> dict[str, int]:
+    with exclusive:
+        _, spent, held = budget.account.ledger.balance()
+    return {**spent, **{r: spent.get(r, 0) + n for r, n in held.items() if n}}

@@ -1,0 +1,101 @@
+"""Decides when a step may start, and keeps the run's totals."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from calculus.budget.amounts import Amounts, to_decimal
+from calculus.budget.budget import Budget, capped
+from calculus.budget.waiting import off_loop
+from calculus.core.resources import whole
+from calculus.core.terms import Site
+from calculus.errors import BudgetExceeded
+from calculus.run.interpreter import Interpreter
+from calculus.run.live.config import RunConfig
+from calculus.run.live.halt import Ending
+from calculus.run.live.policies import Progress
+from calculus.run.live.step import Done
+
+
+class Scheduler:
+    def __init__(self, config: RunConfig, interpreter: Interpreter, ending: Ending) -> None:
+        self._config, self._interpreter, self._ending = config, interpreter, ending
+        self.history: list[Done] = []
+        self.spend: Counter[str] = Counter()
+        self.uncounted: Counter[str] = Counter()
+        self._running: dict[int, Amounts] = {}  # each thread's step's limits
+        self._slots = asyncio.Semaphore(config.max_parallel)
+        self._changed = asyncio.Event()
+        self._started_at = time.monotonic()
+
+    def room(self, thread: int) -> dict[str, int]:
+        """What the budget and every grant leave, beside the steps that are running."""
+        config = self._interpreter.config
+        room: dict[str, int] = {}
+        for owner in config.threads[thread].owners:
+            beside = [c for t, c in self._running.items() if owner in config.threads[t].owners]
+            for resource, limit in config.threads[owner].grant.items():
+                used = sum(spend.get(resource, 0) for spend in (config.spent[owner], *beside))
+                left = max(0, whole(limit) - used)
+                room[resource] = min(left, room.get(resource, left))
+        return room
+
+    @asynccontextmanager
+    async def admitting(self, thread: int, site: Site, limits: Amounts) -> AsyncIterator[Budget]:
+        """Gives the step or condition its own budget once that fits, or raises `Halt`."""
+        async with self._slots:
+            try:
+                with self._ending.blaming("the budget"):
+                    budget = await self._admit(thread, site, limits)
+                yield budget
+            finally:
+                self._running.pop(thread, None)
+                self._changed.set()
+                self._changed = asyncio.Event()
+
+    async def _admit(self, thread: int, site: Site, limits: Amounts) -> Budget:
+        parent = self._config.budget
+        while True:
+            self._ending.require_running()
+            changed = self._changed
+            if site.form not in ("call", "tool") or self._start(thread, site, limits):
+                try:
+                    return await off_loop(
+                        parent.account.ledger.blocking,
+                        lambda: capped(parent, limits, site.label, limits["seconds"] or None),
+                        Budget.close,
+                    )
+                except BudgetExceeded as refusal:
+                    self._running.pop(thread, None)
+                    # Only this run's own holds are sure to end.
+                    if not (refusal.blocked_by_holds and (self._running or changed.is_set())):
+                        raise self._ending.stop(str(refusal), refusal) from None
+            await changed.wait()
+
+    def _start(self, thread: int, site: Site, limits: Amounts) -> bool:
+        """False if the step has to wait for those that are running."""
+        if reason := self._interpreter.refusal(thread):
+            raise self._ending.stop(reason)
+        if any(limits.get(resource, 0) > left for resource, left in self.room(thread).items()):
+            return False
+        committed = Counter(dict.fromkeys(self._config.plan.resources, 0))
+        for amounts in (self.spend, self.uncounted, *self._running.values()):
+            committed.update(amounts)
+        progress = Progress(
+            site.label,
+            site.form,
+            to_decimal(limits),
+            to_decimal(committed),
+            len(self.history) + len(self._running),
+            time.monotonic() - self._started_at,
+            self.history,
+        )
+        with self._ending.blaming("a stop policy"):
+            if said := self._config.policy(progress):
+                raise self._ending.stop(said if isinstance(said, str) else "a stop policy fired")
+        self._running[thread] = limits
+        return True

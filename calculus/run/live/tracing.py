@@ -1,0 +1,82 @@
+"""A run as JSON lines: a header, each move, and how it ended. See `docs/workflows.md`."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, TextIO
+
+from calculus.core.semantics import Move
+from calculus.core.terms import Term
+from calculus.errors import UsageError
+from calculus.formats.encoding import encode_move, encode_term
+from calculus.run.live.conversation import as_text
+from calculus.run.live.halt import Ending
+from calculus.run.plan import Plan
+
+SCHEMA = "calc.trace.v1"
+
+
+class TraceWriter:
+    """Each line is flushed, so that a crash leaves a prefix, which is a run too."""
+
+    def __init__(self, file: TextIO | None, ending: Ending, *, with_text: bool) -> None:
+        self._file, self._ending, self.with_text = file, ending, with_text
+
+    def write(self, **line: Any) -> None:
+        if self._file is None:
+            return
+        try:
+            self._file.write(json.dumps(line) + "\n")
+            self._file.flush()
+        except Exception as error:  # the steps that are running must still be accounted for
+            self._file = None
+            self._ending.fail("the trace could not be written", error)
+
+    def move(self, thread: int, move: Move, term: Term, result: object = None) -> None:
+        if self._file is not None:
+            line = encode_move(thread, move)
+            if move.rule == "perform" and term.site.form != "join":
+                line["step"] = term.site.label
+                if self.with_text and result is not None:
+                    line["result"] = as_text(result)
+            self.write(**line)
+
+
+@contextmanager
+def tracing(
+    target: str | os.PathLike[str] | TextIO | None, plan: Plan, ending: Ending, *, with_text: bool
+) -> Iterator[TraceWriter]:
+    with ExitStack() as stack:
+        if isinstance(target, (str, os.PathLike)):
+            target = stack.enter_context(_created(target))
+        trace = TraceWriter(target, ending, with_text=with_text)
+        if target is not None:
+            trace.write(
+                schema=SCHEMA,
+                workflow=plan.name,
+                params=plan.params,
+                resources=plan.resources,
+                budget=plan.limits,
+                nodes=encode_term(plan.term),
+            )
+        if ending.cause:
+            raise UsageError(f"cannot write the trace: {ending.cause.error}")
+        yield trace
+
+
+@contextmanager
+def _created(path: str | os.PathLike[str]) -> Iterator[TextIO]:
+    if os.fspath(path).endswith((".wf", ".py")):
+        raise UsageError(f"{path} is named like source code; give the trace a `.jsonl` file")
+    try:
+        file = open(path, "w", encoding="utf-8")  # noqa: SIM115
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from error
+    try:
+        yield file
+    finally:
+        with suppress(OSError):  # only after a failed write, which has been reported
+            file.close()

@@ -1,0 +1,104 @@
+"""Gets a checked workflow ready to run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from calculus import formula
+from calculus.check.rewrite import instantiate
+from calculus.check.search import greatest, value_at
+from calculus.check.solver import Values
+from calculus.check.verdicts import Outcome, Report, solver_for
+from calculus.check.witness import Witness
+from calculus.core.resources import Amount
+from calculus.diagnostics import did_you_mean
+from calculus.errors import UsageError
+from calculus.run.choosers import Worst
+from calculus.syntax.program import Program
+
+_ENDLESS = 10**18  # stands for the count of a loop that has none
+
+
+class Wording(NamedTuple):
+    """How the caller asks for a partial run, and gives a parameter its value."""
+
+    partial: str
+    value: str
+
+
+SHELL = Wording("--partial", "--set {}=N")
+PYTHON = Wording("partial=True", 'params={{"{}": N}}')
+
+
+def choose_workflow(program: Program, wanted: str | None) -> str | None:
+    """None if the file has errors, which are the thing to report."""
+    names = list(program.scope.workflows)
+    if program.errors:
+        return None
+    if wanted is None and len(names) > 1:
+        raise UsageError(f"the file has several workflows; choose one of {', '.join(names[:20])}")
+    if wanted is not None and wanted not in names:
+        hint = did_you_mean(wanted, names)
+        raise UsageError("; ".join([f"there is no workflow `{wanted}`", *hint]))
+    return wanted or names[0]
+
+
+def why_not_run(report: Report, wording: Wording, *, partial: bool) -> str | None:
+    if not report.outcomes or not report.outcomes[0].runnable:
+        undecided = report.outcomes and report.outcomes[0].verdict == "unknown"
+        return "the check was left undecided" if undecided else "the file has errors"
+    name, verdict = report.outcomes[0].workflow.name, report.outcomes[0].verdict
+    if verdict != "proved" and not partial:
+        advice = f"a partial run (`{wording.partial}`) goes on while its steps fit"
+        return f"`{name}` is {verdict}; {advice}"
+    return None
+
+
+def _by_interest(program: Program, outcome: Outcome) -> list[str]:
+    broken = [outcome.witness.resource] if outcome.witness else []
+    return list(dict.fromkeys([*broken, *outcome.workflow.budget, *program.scope.resources]))
+
+
+def costliest_values(
+    program: Program, outcome: Outcome, timeout: float, wording: Wording
+) -> Values:
+    """Values for the parameters that were not set: where the bound is greatest."""
+    solver = solver_for(program, timeout)
+    start = solver.example()
+    assert start is not None, "the check found some"
+    for resource in _by_interest(program, outcome):
+        if names := sorted(formula.parameters(outcome.formula.get(resource, 0))):
+            found = greatest(solver, outcome.formula[resource], start)
+            if found.bound is None:
+                endless = [name for name in names if solver.ranges[name].high is None] or names
+                how = wording.value.format(endless[0])
+                raise UsageError(f"`{endless[0]}` needs a value: give it `{how}`")
+            return found.values
+    return start
+
+
+class Plan:
+    """A workflow's term and limits, with a value for every parameter."""
+
+    def __init__(self, program: Program, outcome: Outcome, values: Mapping[str, int]) -> None:
+        workflow, solver = outcome.workflow, solver_for(program)
+        self.params = {**program.scope.pinned, **values}
+        free = {name: values[name] for name in solver.ranges if type(values.get(name)) is int}
+        fitting = len(free) == len(solver.ranges) and solver.admits(free)
+        if not fitting or self.params != {**free, **program.scope.pinned}:
+            raise UsageError(f"these are not values that the parameters may take: {dict(values)}")
+        counts = dict.fromkeys(workflow.endless, _ENDLESS)
+        ground = instantiate(workflow.term, free | counts)
+        self.name, self.resources = workflow.name, list(program.scope.resources)
+        self.term = ground[workflow.term]
+        self.requests = {ground[call]: asked for call, asked in workflow.requests.items()}
+        limits = program.limits(workflow)
+        self.limits = {resource: self.value(limit) for resource, limit in limits.items()}
+        self._resources = _by_interest(program, outcome)
+
+    def value(self, amount: Amount) -> int:
+        return value_at(amount, self.params)
+
+    def worst(self) -> Worst:
+        return Worst(Witness(self.term, {}, self._resources, {}).takes_first)

@@ -1,0 +1,72 @@
+"""Runs a ground term with no model behind it."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from calculus import limits
+from calculus.core import derived
+from calculus.core.resources import NOTHING, Vector
+from calculus.core.semantics import Move, most_added
+from calculus.core.terms import Branch, Call, Delegate, Loop, Site, Term, Tool, postorder
+from calculus.run.choosers import Chooser
+from calculus.run.interpreter import Interpreter, Observer
+
+_ADVANCE = Move("advance")
+
+
+class StepTaken(NamedTuple):
+    site: Site
+    spend: dict[str, int]
+
+
+class Simulation(NamedTuple):
+    status: Literal["completed", "stopped", "failed"]
+    spend: dict[str, int]
+    steps: list[StepTaken]
+    skipped: list[Site]
+    reason: str | None = None
+
+
+def simulate(
+    term: Term, budget: Vector | None, chooser: Chooser, observer: Observer | None = None
+) -> Simulation:
+    """Stops before the first step whose cap does not fit the budget or a grant.
+
+    With None for the budget, nothing is refused, so that a run can show its overspend.
+    """
+    interpreter = Interpreter(term, budget or NOTHING, observer)
+    spent = interpreter.config.spent[0]
+    written = set(postorder(term))  # a loop that is not among these is the rest of one that began
+    steps: list[StepTaken] = []
+    for _ in range(limits.SIMULATION_MOVES):
+        if not interpreter.ready:
+            return Simulation("completed", spent, steps, [])
+        thread = chooser.schedule(interpreter.ready)
+        node = interpreter.next(thread)
+        if node.site is derived.JOIN:
+            unpicked = interpreter.unpicked(thread)
+            if unpicked and (child := chooser.pick(unpicked)) is not None:
+                interpreter.pick(thread, child)
+            else:
+                interpreter.join(thread)
+        elif isinstance(node, (Call, Tool)):
+            if budget is not None and (reason := interpreter.refusal(thread)):
+                skipped = list(interpreter.remaining_steps(thread))
+                return Simulation("stopped", spent, steps, skipped, reason)
+            spend, added = chooser.spend(node, interpreter.cap(thread), most_added(node))
+            interpreter.move(thread, Move("perform", spend, added))
+            steps.append(StepTaken(node.site, dict(spend)))
+        elif isinstance(node, Delegate):
+            _, added = chooser.spend(node, NOTHING, most_added(node))
+            interpreter.move(thread, Move("spawn", added=added))
+        elif isinstance(node, Branch):
+            interpreter.move(thread, Move("first" if chooser.takes_first(node) else "second"))
+        elif (
+            isinstance(node, Loop) and node.count and not chooser.repeats(node, node not in written)
+        ):
+            interpreter.move(thread, Move("leave"))
+        else:
+            interpreter.move(thread, _ADVANCE)
+    reason = f"the run is too long to simulate: over {limits.SIMULATION_MOVES:,} moves"
+    return Simulation("failed", spent, steps, [], reason)

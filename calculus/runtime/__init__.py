@@ -1,1 +1,0 @@
-"""Runs workflows by the core's semantics."""

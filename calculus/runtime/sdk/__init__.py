@@ -1,1 +1,0 @@
-"""Charges the HTTP requests of model SDKs to a budget."""
