@@ -1,4 +1,4 @@
-"""A budget in whole numbers: its ledger, its ancestors, and what stops it or makes it warn."""
+"""The engine behind a `Budget`: holds, settlements, deadlines and warnings, in whole numbers."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _posting = partial(tuple.__new__, Posting)  # `Posting(…)` takes twice as long
 
 
 class Threshold(NamedTuple):
-    """What `on_warn` receives."""
+    """A fraction of a limit that spend has reached, as `on_warn` receives it."""
 
     resource: str
     fraction: float
@@ -36,19 +36,19 @@ class Threshold(NamedTuple):
         return self.message
 
 
-class Traffic:
+class InFlight:
     """The guarded requests in flight under one budget and its children, and who sent each."""
 
     def __init__(self) -> None:
         self.clear()
-        _all_traffic.add(self)
+        _all_in_flight.add(self)
 
     def clear(self) -> None:
         self.admitting = threading.Lock()
         self.senders: dict[object, tuple[int, object]] = {}  # a thread, and its task if any
 
 
-_all_traffic: weakref.WeakSet[Traffic] = weakref.WeakSet()
+_all_in_flight: weakref.WeakSet[InFlight] = weakref.WeakSet()
 _prefix, _numbers = os.urandom(8).hex(), itertools.count(1)
 
 
@@ -60,8 +60,8 @@ def new_key() -> str:
 def _forked() -> None:
     global _prefix
     _prefix = os.urandom(8).hex()
-    for traffic in _all_traffic:  # a thread that was admitting is not here to finish
-        traffic.clear()
+    for in_flight in _all_in_flight:  # a thread that was admitting is not here to finish
+        in_flight.clear()
 
 
 if hasattr(os, "register_at_fork"):
@@ -69,8 +69,8 @@ if hasattr(os, "register_at_fork"):
 
 
 class _Exclusive(threading.local):
-    """The garbage collector can close a stream or a generator, and so settle a hold or close a
-    child, while its thread is inside a ledger. That work waits here until the thread is out."""
+    """Stops a thread from entering a ledger twice. The garbage collector can close a stream, and so
+    settle a hold, while its thread is inside one; that work waits here until the thread is out."""
 
     waiting: list[Callable[[], None]] | None = None
 
@@ -101,6 +101,8 @@ exclusive = _Exclusive()
 
 
 class Account:
+    """A ledger, with the ancestors that it also charges and the rules that stop it."""
+
     def __init__(
         self,
         ledger: Ledger,
@@ -114,7 +116,7 @@ class Account:
         self.ledger, self.observing, self.deadline = ledger, observing, deadline
         self.lineage: tuple[Account, ...] = (self, *(parent.lineage if parent else ()))
         self.broken: list[str] = []
-        self.traffic: Traffic = parent.traffic if parent else Traffic()
+        self.in_flight: InFlight = parent.in_flight if parent else InFlight()
         self._warn_at, self._on_warn = sorted(set(warn_at)), on_warn
         self._warning = tuple(account for account in self.lineage if account._warn_at)
         self._warned: dict[tuple[str, float, int, int], object] = {}
@@ -197,6 +199,8 @@ class Account:
 
 
 class Reservation:
+    """A hold that has been admitted, and is settled once."""
+
     __slots__ = ("_unsettled", "account", "posting")
 
     def __init__(self, account: Account, posting: Posting) -> None:

@@ -1,4 +1,4 @@
-"""Amounts as Python callers write and read them. Inside, they are whole numbers."""
+"""Converts the amounts that callers write, such as `usd="0.25"`, to whole numbers and back."""
 
 from __future__ import annotations
 

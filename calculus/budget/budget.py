@@ -88,8 +88,8 @@ class Budget:
         )
         ledger: Ledger
         if store is not None:
+            from calculus.budget.ledgers.addresses import open_store
             from calculus.budget.ledgers.stored import StoredLedger
-            from calculus.budget.ledgers.stores import open_store
 
             database = open_store(store, create=bool(whole))
             with exclusive:

@@ -1,4 +1,4 @@
-"""A budget's deadline and warnings, as its caller writes them."""
+"""Checks a budget's options other than limits: its deadline, warnings and `observe`."""
 
 from __future__ import annotations
 

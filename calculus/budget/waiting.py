@@ -1,4 +1,4 @@
-"""Waiting and blocking, for sync and async callers alike."""
+"""Helpers for waiting on a budget without blocking an event loop."""
 
 from __future__ import annotations
 

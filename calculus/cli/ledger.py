@@ -8,10 +8,10 @@ from typing import Any
 
 from calculus import units
 from calculus.budget.amounts import limits_to_whole
-from calculus.budget.ledgers.reading import Snapshot, budgets_in, snapshot
+from calculus.budget.ledgers.addresses import open_store
+from calculus.budget.ledgers.queries import Snapshot, budgets_in, snapshot
 from calculus.budget.ledgers.rows import LedgerRow
 from calculus.budget.ledgers.stored import StoredLedger
-from calculus.budget.ledgers.stores import open_store
 from calculus.cli import common
 from calculus.errors import UsageError
 from calculus.report import ledgers

@@ -1,4 +1,4 @@
-"""Which guards are active, and which of them a request belongs to."""
+"""Tracks the active guards, and decides which of them pay for a request."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _SDK_ERRORS = {"openai": "OpenAIError", "anthropic": "AnthropicError"}
 
 
 def chargers(*, required: bool = True) -> Sequence[Charger]:
-    """`required` is false where the request has another budget to go to."""
+    """The guards of the calling code. `required` is false if something else pays already."""
     if len(others := everywhere[::-1]) < 2:
         return others
     if own := [charger for charger in in_context.get() if charger in others]:
@@ -39,7 +39,7 @@ def chargers(*, required: bool = True) -> Sequence[Charger]:
 
 
 def charging(found: Sequence[Charger], route: Route) -> list[Charger]:
-    """Those that don't allow the route."""
+    """The guards that charge for `route`, as their `allow` does not exempt it."""
     return [c for c in found if not (route.host in c.allow or route.path.endswith(c.allow))]
 
 
@@ -52,13 +52,13 @@ def refused(refusal: BudgetExceeded, concerned: Sequence[Charger]) -> BudgetExce
     if not bases:
         return refusal
     kind: type = type(refusal)
-    dressed = _dressed(kind, bases)(*refusal.args)
-    vars(dressed).update(vars(refusal))
-    return dressed
+    converted = _with_bases(kind, bases)(*refusal.args)
+    vars(converted).update(vars(refusal))
+    return converted
 
 
 @cache
-def _dressed(kind: type[BudgetExceeded], bases: tuple[type, ...]) -> type[BudgetExceeded]:
+def _with_bases(kind: type[BudgetExceeded], bases: tuple[type, ...]) -> type[BudgetExceeded]:
     def pickled(self: BudgetExceeded) -> object:
         return kind, self.args, vars(self)
 

@@ -14,7 +14,7 @@ from calculus.providers.routes import Route
 
 
 class Ticket:
-    """One attempt at one request. The options of the first charger, the innermost, apply."""
+    """The holds for one attempt at one request. The innermost guard's options apply."""
 
     blocking = False
     output = 0  # the cap that is held for
@@ -29,38 +29,38 @@ class Ticket:
             self.blocking |= charger.account.ledger.blocking
         self.quote = Quote(chargers, route, limited)
 
-    def admit(self, thread: int, task: object, *, patient: bool) -> bool:
+    def admit(self, thread: int, task: object, *, may_wait: bool) -> bool:
         """Takes the holds, or raises `BudgetExceeded`. False means that others' holds are in the
         way, so ask again. `task` is None for a caller that blocks its thread."""
-        with self._own.account.traffic.admitting:
+        with self._own.account.in_flight.admitting:
             # Asked first: a sender that settles after the refusal may be the one that caused it.
             others: list[tuple[int, object]] = []
             for charger in self._paying:
-                others += charger.account.traffic.senders.copy().values()
+                others += charger.account.in_flight.senders.copy().values()
             try:
                 self._reserve(self.quote.wanted)
             except BudgetExceeded as refusal:
                 # Waiting is of no use for a hold that only this caller can settle.
-                patient &= any(its is not task if task else on != thread for on, its in others)
-                if not self._shrink(refusal, patient):
+                may_wait &= any(its is not task if task else on != thread for on, its in others)
+                if not self._shrink(refusal, may_wait):
                     return False
             for charger in self._paying:
-                charger.account.traffic.senders[self] = (thread, task)
+                charger.account.in_flight.senders[self] = (thread, task)
                 charger.unsettled.add(self)
         return True
 
-    def _shrink(self, refusal: BudgetExceeded, patient: bool) -> bool:
+    def _shrink(self, refusal: BudgetExceeded, may_wait: bool) -> bool:
         quote, wanted = self.quote, self.quote.wanted
         flexible = quote.request.output is None or (self._own.shrink_output and wanted)
         if not flexible or refusal.resource is None:
-            if patient and refusal.blocked_by_holds:
+            if may_wait and refusal.blocked_by_holds:
                 return False
             if wanted and refusal.resource in ("usd", "tokens"):
                 sizes = f"{quote.size.tokens:,} tokens in at most, and {wanted:,} out"
                 refusal.args = (f"{refusal}; that is for {sizes}",)
             raise refusal
         now, least = self._affordable(after_holds=True), min(quote.request.least_output, wanted)
-        if patient and self._affordable(after_holds=False) > max(now, least - 1):
+        if may_wait and self._affordable(after_holds=False) > max(now, least - 1):
             return False
         self._reserve(max(now, least))
         return True
@@ -136,7 +136,7 @@ class Ticket:
                 outage = error
             except Exception as error:  # such as the user's `on_warn`; the others must still pay
                 failure = error
-            is_first = charger.account.traffic.senders.pop(self, None)
+            is_first = charger.account.in_flight.senders.pop(self, None)
             if is_first and charger.tally:
                 Reservation(charger.tally, reservation.posting).settle(spend, was_bound=False)
             charger.unsettled.discard(self)

@@ -44,7 +44,7 @@ class Charger:
 
 
 def paying(chargers: Sequence[Charger]) -> Sequence[Charger]:
-    """Those to charge, innermost first: a child budget charges its ancestors itself."""
+    """The guards to charge, innermost first, less those that a child budget charges anyway."""
     if len(chargers) < 2:
         return chargers
     found: list[Charger] = []

@@ -43,7 +43,7 @@ def activated(payer: Charger) -> Iterator[None]:
 
 
 class Guarding:
-    """Not a `contextmanager`, which as a decorator would end before a coroutine began."""
+    """What `guard` returns. A `contextmanager` would also be a decorator, and a wrong one."""
 
     def __init__(self, budget: Budget, payer: Charger) -> None:
         self._budget, self._payer = budget, payer

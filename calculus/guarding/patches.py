@@ -1,4 +1,4 @@
-"""What is patched while any guard is active.
+"""Patches HTTP clients while any guard is active.
 
 Requests through `httpx` and `httpx2` are charged. Other clients go to `unmetered`.
 """

@@ -19,8 +19,8 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class Quote:
-    """Raises `Unbounded` if a `limited` resource can't be bounded. `chargers` are innermost first,
-    and the options of the first apply."""
+    """The worst case of one request. Raises `Unbounded` if a `limited` resource has none.
+    `chargers` are innermost first, and the options of the first apply."""
 
     tariff: tariffs.Tariff | None = None
     size = Size(0)

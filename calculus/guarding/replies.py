@@ -13,14 +13,14 @@ _HAS_USAGE = re.compile(rb'"usage(Metadata)?"\s*:\s*\{')
 
 
 def is_unbilled(status: int, dialect: Dialect | None) -> bool:
-    """A request that timed out or was cut off, at either end, may have been served."""
+    """Whether this status costs nothing. A request that timed out may have been served."""
     if 300 <= status < 500:
         return status not in (303, 408, 499)
     return dialect is not None and status in dialect.unbilled_errors
 
 
 class Reply:
-    """`feed` gets each chunk, and returns what to pass on. `finish` settles the ticket."""
+    """Collects one reply's usage. `feed` gets each chunk, and `finish` settles the ticket."""
 
     def __init__(self, ticket: Ticket, is_events: bool) -> None:
         self.ticket, self._is_events = ticket, is_events

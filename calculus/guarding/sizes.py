@@ -20,7 +20,7 @@ _UNESCAPED = bytes(byte for byte in range(32, 256) if byte not in b'"\\')
 
 
 def text_bound(text: str) -> int:
-    """Some tokenizers normalise first, which can make a character several times longer."""
+    """The most tokens in `text`. Some tokenizers normalise first, which can lengthen it."""
     if text.isascii():
         return len(text)
     forms = (text, unicodedata.normalize("NFKC", text))

@@ -1,4 +1,4 @@
-"""Sends an `httpx` or `httpx2` request under a ticket. The two libraries have one shape."""
+"""The `httpx` and `httpx2` transport that admits a request, sends it and watches its reply."""
 
 from __future__ import annotations
 
@@ -80,12 +80,12 @@ def _failed(ticket: Ticket, error: BaseException) -> None:
 
 def _admitted(chargers: Sequence[Charger], found: Route) -> Ticket:
     ticket, thread, wait = Ticket(chargers, found), threading.get_ident(), chargers[0].wait
-    if not ticket.admit(thread, None, patient=wait > 0):
+    if not ticket.admit(thread, None, may_wait=wait > 0):
         for pause in pauses(wait):
             time.sleep(pause)
-            if ticket.admit(thread, None, patient=True):
+            if ticket.admit(thread, None, may_wait=True):
                 return ticket
-        ticket.admit(thread, None, patient=False)
+        ticket.admit(thread, None, may_wait=False)
     return ticket
 
 
@@ -146,7 +146,7 @@ async def _aadmitted(chargers: Sequence[Charger], found: Route) -> Ticket:
     thread, task, waits = threading.get_ident(), asyncio.current_task(), pauses(chargers[0].wait)
     while True:
         pause = next(waits, None)
-        admit = partial(ticket.admit, thread, task, patient=pause is not None)
+        admit = partial(ticket.admit, thread, task, may_wait=pause is not None)
         if await off_loop(ticket.blocking, admit, lambda _: ticket.withdraw()):
             return ticket
         await asyncio.sleep(pause or 0)

@@ -45,7 +45,7 @@ class UnpricedModel(CalcError):
 
 @cache
 def table_price(name: str) -> Price[int]:
-    """`name` is a model's, optionally after `provider:` or `provider/`."""
+    """The dearest rates of a model, whose name may follow `provider:` or `provider/`."""
     if (model := find_model(name)) is None:
         raise UnpricedModel(f"the price table has no model `{name}`", _suggestions(name))
     offers = current_offers(model)
@@ -67,7 +67,7 @@ def table_price(name: str) -> Price[int]:
 
 @cache
 def find_model(name: str) -> ModelInfo | None:
-    """The table also matches by prefix, which is a guess; that counts as no match."""
+    """The table's entry for exactly this name. A match by prefix is a guess, and is left out."""
     from genai_prices.data_snapshot import get_snapshot
 
     snapshot = get_snapshot()

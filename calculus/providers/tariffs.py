@@ -1,4 +1,4 @@
-"""What a request can cost and what a reply did, in picodollars."""
+"""Prices one request for the guard: its worst case, and what its reply cost, in picodollars."""
 
 from __future__ import annotations
 
@@ -42,6 +42,8 @@ class Rates(NamedTuple):
 
 
 class Tariff:
+    """One model's rates, which may vary with the time, the terms and the input's size."""
+
     def __init__(self, quotes: Quotes, window: int | None, steps: tuple[int, ...] = ()) -> None:
         """`steps` are the sizes of input above which the rates change."""
         self.window, self._quotes, self._steps = window, quotes, steps

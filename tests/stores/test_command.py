@@ -7,7 +7,7 @@ import re
 import pytest
 
 from calculus import BudgetExceeded
-from calculus.budget.ledgers.reading import snapshot
+from calculus.budget.ledgers.queries import snapshot
 from tests.commands import ROOT, run_calc
 
 ACTIONS = ["list", "show", "holds", "release", "set", "export"]

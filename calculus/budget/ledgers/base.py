@@ -41,6 +41,8 @@ class Total(NamedTuple):
 
 
 class Ledger(Protocol):
+    """Keeps one budget's limits, holds and spend."""
+
     blocking: bool  # it may wait on a disk or a network, so async callers use a thread
     limits: Amounts  # as last seen; another process may change a stored budget's
     generation: int  # as last seen; it changes whenever spend starts again from nothing

@@ -71,7 +71,7 @@ class Database:
     def commit(self, *statements: Statement) -> None:
         raise NotImplementedError
 
-    def is_passing(self, error: Exception, attempt: int) -> bool:
+    def is_transient(self, error: Exception, attempt: int) -> bool:
         """Whether another attempt may succeed."""
         raise NotImplementedError
 
@@ -93,7 +93,7 @@ class Database:
                     raise self._unavailable("one of its rows is damaged") from None
                 except self.errors as error:
                     attempt += 1
-                    if time.monotonic() > deadline or not self.is_passing(error, attempt):
+                    if time.monotonic() > deadline or not self.is_transient(error, attempt):
                         raise self._unavailable(self.describe(error)) from None
                 # Waiters that ask more often take the processor from the one with the lock.
                 time.sleep(_jitter.uniform(0, min(0.002 * attempt, 0.05)))

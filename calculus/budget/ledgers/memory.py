@@ -64,7 +64,7 @@ class MemoryLedger:
                     total[resource] = total.get(resource, 0) + amount
 
     def _tell_parent(self, before: Amounts, posting: Posting) -> None:
-        """It has none."""
+        """Only a child has a parent to tell."""
 
     def balance(self) -> Balance:
         with self._lock:
@@ -90,7 +90,7 @@ class MemoryLedger:
 
 
 class ChildLedger(MemoryLedger):
-    """One hold on its parent, kept at the most that the child can still spend.
+    """A child budget's ledger. Its parent sees one hold, of the most that it can still spend.
 
     That is what is left of its limits while it is open, and its own holds for anything else.
     """

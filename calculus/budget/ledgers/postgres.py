@@ -131,7 +131,7 @@ class Postgres(Database):
     def commit(self, *statements: Statement) -> None:
         self._batch([*statements, ("COMMIT", ())])
 
-    def is_passing(self, error: Exception, attempt: int) -> bool:
+    def is_transient(self, error: Exception, attempt: int) -> bool:
         """A lost connection is made again. A server that is down is not waited for."""
         if isinstance(error, psycopg.errors.LockNotAvailable):
             return True

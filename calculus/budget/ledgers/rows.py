@@ -1,4 +1,4 @@
-"""What a store's rows mean."""
+"""The rows of a store's tables, as Python values."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ HOLD = f"{ENTRY}, holder"
 
 
 class State(NamedTuple):
+    """A stored budget's limits and running totals."""
+
     limits: Amounts
     renew: str | None
     period: str

@@ -98,6 +98,6 @@ class Sqlite(Database):
             self._connection.execute(*statement)
         self._connection.commit()
 
-    def is_passing(self, error: Exception, attempt: int) -> bool:
+    def is_transient(self, error: Exception, attempt: int) -> bool:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         return code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL)

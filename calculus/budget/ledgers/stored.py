@@ -11,7 +11,7 @@ from calculus import units
 from calculus.budget.amounts import Amounts
 from calculus.budget.ledgers.base import Balance, Posting, Total, require_room
 from calculus.budget.ledgers.database import Database, Rows, Statement
-from calculus.budget.ledgers.reading import BUDGET, budgets_in, snapshot, state_of
+from calculus.budget.ledgers.queries import BUDGET, budgets_in, snapshot, state_of
 from calculus.budget.ledgers.rows import HOLD, PERIODS, STATE, LedgerRow, State, period_at
 from calculus.core.resources import NOTHING
 from calculus.diagnostics import did_you_mean

@@ -1,4 +1,4 @@
-"""From a store's address to its database."""
+"""Opens the SQLite or PostgreSQL database that a `store=` address names."""
 
 from __future__ import annotations
 

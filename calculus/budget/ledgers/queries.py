@@ -1,4 +1,4 @@
-"""Reads what a store holds, all as of one moment."""
+"""Read-only queries on a store, for summaries and `calc ledger`."""
 
 from __future__ import annotations
 
