@@ -17,16 +17,14 @@ from calculus.certificates.certificate import (
     in_order,
     installed_versions,
 )
-from calculus.certificates.files_read import files_read
 from calculus.certificates.from_workflows import amounts_in
 from calculus.errors import UsageError
 from calculus.formats.statement import Subject
 from calculus.providers.prices import table_price
-from calculus.scan import entries
-from calculus.scan.bounds import RESOURCES, Result, assess, over_budget
+from calculus.scan.bounds import RESOURCES, Result, over_budget
 from calculus.scan.costs import UNPRICED
 from calculus.scan.pins import given, identifier
-from calculus.scan.project import Project
+from calculus.scan.pipeline import scan_paths
 
 _SCAN_ASSUMPTIONS = (
     "the scan reads Python and each framework correctly, which is tested and not proved",
@@ -46,13 +44,9 @@ class Scanned:
         self._source, self._base, self._flags = source, base_folder(source), sorted(flags)
         self._params = {pin.name: pin.value for pin in given(pins)}
         tests, ignored = "--include-tests" in flags, "--include-ignored" in flags
-        with files_read() as opened:
-            self.project = Project([source], pins, tests=tests, ignored=ignored)
-            self.project.pins()  # refuses a malformed one before the work starts
-            scan = assess(entries.scan(self.project), self.project)
-        paths = sorted(
-            opened, key=lambda path: (path != os.path.realpath(source), self._relative(path))
-        )
+        self.project, scan = scan_paths([source], pins, tests=tests, ignored=ignored)
+        real = os.path.realpath(source)
+        paths = sorted(self.project.reader.paths, key=lambda p: (p != real, self._relative(p)))
         self.subjects = [Subject.of_file(path, self._relative(path)) for path in paths]
         self._results: dict[str, Result] = {}
         for result in scan.results:

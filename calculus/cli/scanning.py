@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 
 from calculus.budget.amounts import to_whole
 from calculus.errors import UsageError
-from calculus.scan.bounds import RESOURCES, Scan, assess
+from calculus.scan.bounds import RESOURCES, Scan
 from calculus.scan.project import Project
 
 PYTHON = (".py", ".ipynb")
@@ -63,17 +63,14 @@ def parse_budget(assignments: Iterable[tuple[str, str]]) -> dict[str, int]:
 
 
 def scan_project(paths: Sequence[str], options: argparse.Namespace) -> tuple[Project, Scan]:
-    from calculus.scan import entries
+    from calculus.scan.pipeline import scan_paths
 
     if any(path.lower().endswith(".wf") and os.path.isfile(path) for path in paths):
         raise UsageError("a scan reads Python; for a .wf file, use `calc check`")
-    project = Project(
-        paths, options.set, tests=options.include_tests, ignored=options.include_ignored
-    )
-    project.pins()  # refuses a malformed one before the work starts
+    tests, ignored = options.include_tests, options.include_ignored
     progress = _Progress()
     try:
-        return project, assess(entries.scan(project, progress), project)
+        return scan_paths(paths, options.set, tests=tests, ignored=ignored, progress=progress)
     finally:
         progress.clear()
 

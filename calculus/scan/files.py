@@ -1,10 +1,11 @@
-"""One source file, read as Python would read it."""
+"""Reads the files of a scan, and decodes and parses source files as Python would."""
 
 from __future__ import annotations
 
 import ast
 import io
 import json
+import os
 import sys
 import tokenize
 from contextlib import suppress
@@ -23,6 +24,27 @@ class Unreadable(Exception):
     """The file is not Python that we can parse. The arguments are a reason and a line."""
 
 
+class FileReader:
+    """Reads every file that a scan depends on, and keeps the list that a certificate records."""
+
+    def __init__(self) -> None:
+        self.paths: set[str] = set()  # absolute
+
+    def read_bytes(self, path: Path, limit: int = -1) -> bytes:
+        if os.path.isfile(path):
+            self.paths.add(os.path.abspath(path))
+        with open(path, "rb") as file:
+            return file.read(limit)
+
+    def read_config(self, path: Path) -> str:
+        """A file such as `requirements.txt`, which Windows may save as UTF-16. Empty if absent."""
+        try:
+            data = self.read_bytes(path) if path.is_file() else b""
+        except OSError:
+            return ""
+        return data.decode(json.detect_encoding(data), "replace").replace("\r\n", "\n")
+
+
 class Place(NamedTuple):
     file: str
     line: int
@@ -39,6 +61,7 @@ class File:
 
     path: Path  # absolute
     name: str  # as reported
+    reader: FileReader
 
     @cached_property
     def notebook(self) -> Notebook | None:
@@ -103,19 +126,9 @@ class File:
 
     def _bytes(self) -> bytes:
         try:
-            with open(self.path, "rb") as source:
-                data = source.read(limits.FILE_BYTES + 1)
+            data = self.reader.read_bytes(self.path, limits.FILE_BYTES + 1)
         except OSError as error:
             raise Unreadable(f"it can't be read: {error.strerror}", 1) from error
         if len(data) > limits.FILE_BYTES:
             raise Unreadable(f"it is larger than {limits.FILE_BYTES // 2**20} MiB", 1)
         return data
-
-
-def settings_text(path: Path) -> str:
-    """A file such as `requirements.txt`, which Windows often saves as UTF-16. Empty if absent."""
-    try:
-        data = path.read_bytes() if path.is_file() else b""
-    except OSError:
-        return ""
-    return data.decode(json.detect_encoding(data), "replace").replace("\r\n", "\n")

@@ -1,4 +1,4 @@
-"""The files to scan, how imports lead between them, and what the project says about itself."""
+"""A project to scan: its source files, where its imports lead, and its configuration files."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from typing import Any
 
 from calculus.errors import UsageError
 from calculus.scan.discovery import Discovery
-from calculus.scan.files import File, Place, Unreadable, settings_text
+from calculus.scan.files import File, FileReader, Place, Unreadable
 from calculus.scan.layout import Layout
 from calculus.scan.pins import Pin, given, in_comments, in_table
 
@@ -21,7 +21,7 @@ __all__ = ["File", "Place", "Project", "Unreadable"]
 
 
 class Project:
-    """`tests` and `ignored` bring in test code, and files that git ignores."""
+    """The code under some paths. `tests` and `ignored` add test code and what git ignores."""
 
     def __init__(
         self,
@@ -31,6 +31,7 @@ class Project:
         tests: bool = False,
         ignored: bool = False,
     ) -> None:
+        self.reader = FileReader()
         self._files: dict[Path, File] = {}
         self._named: dict[str, File] = {}
         self._modules: dict[tuple[Path, str], File | None] = {}
@@ -66,7 +67,7 @@ class Project:
 
     def file(self, path: Path) -> File:
         if path not in self._files:
-            self._files[path] = file = File(path, self._name(path))
+            self._files[path] = file = File(path, self._name(path), self.reader)
             self._named[file.name] = file
         return self._files[path]
 
@@ -119,7 +120,7 @@ class Project:
         return list({id(pin): pin for pin in (*self._given, *found)}.values())
 
     def warnings(self) -> list[str]:
-        """Of settings that had no effect. Ask once the scan has ended."""
+        """Warns of pins and configuration that had no effect. Call it after the scan."""
         unused = [f"{p.origin}: nothing used the pin `{p.name}`" for p in self.pins() if not p.used]
         return list(dict.fromkeys([*self._warnings, *unused]))
 
@@ -139,7 +140,7 @@ class Project:
             return {}
         import tomllib
 
-        text = settings_text(path := folder / "pyproject.toml")
+        text = self.reader.read_config(path := folder / "pyproject.toml")
         try:
             return tomllib.loads(text)
         except (ValueError, RecursionError) as error:
@@ -159,23 +160,24 @@ class Project:
         return self._newest(file.folder, distribution)
 
     def _find_newest(self, folder: Path, distribution: str) -> tuple[int, ...] | None:
-        from calculus.scan.versions import newest
+        from calculus.scan.versions import newest_allowed
 
-        return newest(self._layout.upward(folder), distribution, self._pyproject)
+        folders = self._layout.upward(folder)
+        return newest_allowed(folders, distribution, self._pyproject, self.reader)
 
     def exposed_graphs(self) -> list[tuple[File, str]]:
         """The module and variable of each graph that a `langgraph.json` serves."""
-        graphs = [graph for manifest in self._manifests for graph in self._served(manifest)]
+        graphs = [graph for manifest in self._manifests for graph in self._graphs_in(manifest)]
         above = (folder for top in self._tops for folder in self._layout.upward(top.parent))
         for manifest in dict.fromkeys(folder / "langgraph.json" for folder in above):
             if manifest not in self._manifests and os.path.isfile(manifest):
-                graphs += [graph for graph in self._served(manifest) if graph[0] in self.files]
+                graphs += [graph for graph in self._graphs_in(manifest) if graph[0] in self.files]
         return list(dict.fromkeys(graphs))
 
-    def _served(self, manifest: Path) -> Iterator[tuple[File, str]]:
+    def _graphs_in(self, manifest: Path) -> Iterator[tuple[File, str]]:
         name, folder = self._name(manifest), manifest.parent
         try:
-            entries = json.loads(settings_text(manifest))["graphs"].items()
+            entries = json.loads(self.reader.read_config(manifest))["graphs"].items()
             targets = {key: e["path"] if isinstance(e, dict) else e for key, e in entries}
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             self._warnings.append(f"{name}: this is not JSON with a table of `graphs`")

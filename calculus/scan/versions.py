@@ -13,7 +13,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from calculus.scan.files import settings_text
+from calculus.scan.files import FileReader
 
 Release: TypeAlias = tuple[int, ...]
 
@@ -24,21 +24,24 @@ _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml")
 _LOCKED = re.compile(r'^name = "([^"]+)"\nversion = "([^"]+)"', re.MULTILINE)
 
 
-def newest(
-    folders: Sequence[Path], name: str, pyproject: Callable[[Path], Mapping[str, Any]]
+def newest_allowed(
+    folders: Sequence[Path],
+    name: str,
+    pyproject: Callable[[Path], Mapping[str, Any]],
+    reader: FileReader,
 ) -> Release | None:
-    """By the first folder that lists any dependencies; those above it are other projects."""
+    """The first folder that lists any dependencies decides; those above it are other projects."""
     name = canonicalize_name(name)
     for index, folder in enumerate(folders):
         document = pyproject(folder)
         lists = [*folder.glob("*requirements*.txt"), *folder.glob("requirements/*.txt")]
-        locks = _locked(folder)
-        if not (lists or locks or "project" in document or _at(document, "tool", "poetry")):
+        locks = _locked(folder, reader)
+        if not (lists or locks or "project" in document or _lookup(document, "tool", "poetry")):
             if (folder / "setup.py").exists():
                 return None
             continue
-        if not locks and isinstance(member := _at(document, "project", "name"), str):
-            above = (_locked(parent) for parent in folders[index + 1 :])
+        if not locks and isinstance(member := _lookup(document, "project", "name"), str):
+            above = (_locked(parent, reader) for parent in folders[index + 1 :])
             locks = next((lock for lock in above if canonicalize_name(member) in lock), {})
         locked = locks.get(name, [])
         # A lock settles the ranges that it was made from, unless it is out of date.
@@ -48,22 +51,22 @@ def newest(
             if not any(declared.contains(version, prereleases=True) for version in locked)
         ]
         allowed += [_specifiers(f"=={version}") for version in locked]
-        allowed += _required(_lines(lists), name)
+        allowed += _required(_requirement_lines(lists, reader), name)
         ceilings = [_ceiling(specifiers) for specifiers in allowed]
         return max(filter(None, ceilings)) if ceilings and all(ceilings) else None
     return None
 
 
-def _at(document: Any, *keys: str) -> Any:
+def _lookup(document: Any, *keys: str) -> Any:
     for key in keys:
         document = document.get(key) if isinstance(document, dict) else None
     return document
 
 
-def _locked(folder: Path) -> dict[str, list[str]]:
-    pairs = [pair for lock in _LOCKS for pair in _LOCKED.findall(settings_text(folder / lock))]
+def _locked(folder: Path, reader: FileReader) -> dict[str, list[str]]:
+    pairs = [p for lock in _LOCKS for p in _LOCKED.findall(reader.read_config(folder / lock))]
     try:
-        pipenv = json.loads(settings_text(folder / "Pipfile.lock"))["default"]
+        pipenv = json.loads(reader.read_config(folder / "Pipfile.lock"))["default"]
         pairs += [(name, entry.get("version", "").lstrip("=")) for name, entry in pipenv.items()]
     except (ValueError, LookupError, TypeError, AttributeError):
         pass
@@ -73,12 +76,12 @@ def _locked(folder: Path) -> dict[str, list[str]]:
     return versions
 
 
-def _lines(paths: list[Path]) -> Iterator[str]:
+def _requirement_lines(paths: list[Path], reader: FileReader) -> Iterator[str]:
     pending, seen = list(paths), set()
     while pending:
         if (path := pending.pop().resolve()) not in seen:
             seen.add(path)
-            for line in settings_text(path).replace("\\\n", " ").splitlines():
+            for line in reader.read_config(path).replace("\\\n", " ").splitlines():
                 if included := re.match(r"\s*(?:-r|--requirement)[\s=]*([\w./-]+)", line):
                     pending.append(path.parent / included[1])
                 yield re.split(r"(?:^|\s)(?:#|--)", line)[0].strip()
@@ -105,12 +108,12 @@ def _strings(value: object) -> Iterator[str]:
 
 
 def _declared(document: Mapping[str, Any], name: str) -> Iterator[SpecifierSet]:
-    lists = [_at(document, "project", key) for key in ("dependencies", "optional-dependencies")]
+    lists = [_lookup(document, "project", key) for key in ("dependencies", "optional-dependencies")]
     yield from _required(_strings([*lists, document.get("dependency-groups")]), name)
-    poetry = _at(document, "tool", "poetry", "dependencies")
+    poetry = _lookup(document, "tool", "poetry", "dependencies")
     for key, wanted in poetry.items() if isinstance(poetry, dict) else ():
         if canonicalize_name(key) == name:
-            yield _poetry(str(_at(wanted, "version") or wanted).strip())
+            yield _poetry(str(_lookup(wanted, "version") or wanted).strip())
 
 
 def _poetry(wanted: str) -> SpecifierSet:

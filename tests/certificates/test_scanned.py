@@ -78,6 +78,34 @@ def test_each_file_that_was_read_is_bound(calc, verify, case, source, changed):
     assert (failed(result), changed in result.out) == ({"source"}, True)
 
 
+WATCHED_CERTIFY = """
+import os, sys
+from calculus.cli import main
+opened = set()
+sys.addaudithook(lambda event, arguments: event == "open" and opened.add(str(arguments[0])))
+main(["certify", "app", "-o", "cert.json"])
+inside = (os.path.relpath(path, "app") for path in list(opened) if os.path.isfile(path))
+print(*(name for name in inside if not name.startswith("..")), sep="\\n", file=sys.stderr)
+"""
+
+
+@pytest.mark.parametrize(
+    ("case", "expected"), [("lg_package", "pins/base.txt"), ("crew_yaml", "config/tasks.yaml")]
+)
+def test_every_file_that_the_scan_opens_is_a_subject(calc, case, expected):
+    shutil.copytree(CASES / case, "app")
+    calc.write("-r pins/base.txt", "app/requirements.txt")
+    calc.write('{"graphs": {}}', "app/langgraph.json")
+    for name in ("pins/base.txt", "pyproject.toml", "uv.lock", "Pipfile.lock", "unread.txt"):
+        calc.write("", f"app/{name}")
+    env = {**os.environ, "PYTHONPATH": str(ROOT)}
+    command = [sys.executable, "-c", WATCHED_CERTIFY]
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
+    subjects = {subject["name"] for subject in load("cert.json")["subject"]}
+    assert subjects == set(done.stderr.splitlines())
+    assert {expected, "langgraph.json", "pyproject.toml"} <= subjects
+
+
 def test_pins_and_a_budget(calc, verify):
     calc.write(script(f"for topic in sys.argv: {CAPPED}"), "a.py")
     (unknown,) = calc("scan", "a.py", "--json").json["units"][0]["unknowns"]

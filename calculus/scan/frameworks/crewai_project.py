@@ -125,7 +125,9 @@ def _read_yaml(m: Machine, owner: Class, name: str | None) -> dict[str, Any] | N
     import yaml
 
     try:
-        document = yaml.safe_load((owner.module.file.folder / (name or "")).read_bytes())
+        document = yaml.safe_load(
+            m.project.reader.read_bytes(owner.module.file.folder / (name or ""))
+        )
     except (OSError, ValueError, RecursionError, yaml.YAMLError):
         return None
     return document if isinstance(document, dict) else None
