@@ -9,14 +9,17 @@ and has a closed form.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeAlias, assert_never
 
 from calculus import limits
 from calculus.core.checker import FREE, Summary, bound, flat, summarise
 from calculus.core.resources import NOTHING, triangle, whole
-from calculus.core.terms import Call, Delegate, Loop, Seq, Term, postorder
+from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Skip, Term, Tool, postorder
 from calculus.errors import LimitError
+
+RunsToPass: TypeAlias = Callable[[Term, int, int, int], int]
+"""How often a part runs before a wanted step, given a maximum, `ctx` and the spend so far."""
 
 
 class _Reach(NamedTuple):
@@ -45,30 +48,37 @@ class _Window:
 
     def _measure(self, node: Term) -> None:
         reach, fixed = self._reach, self._in_delegates
-        if isinstance(node, Seq):
-            fixed[node] = fixed[node.first] + fixed[node.second]
-            a, b = reach.get(node.first), reach.get(node.second)
-            if b:
-                g = self._growth(node.first)
-                b = _Reach(b.calls, b.total + b.calls * g, b.least + g, b.most + g)
-            if a and b:
-                a = _Reach(
-                    a.calls + b.calls, a.total + b.total, min(a.least, b.least), max(a.most, b.most)
-                )
-            if either := a or b:
-                reach[node] = either
-        elif isinstance(node, Loop) and (n := whole(node.count)):
-            fixed[node] = n * fixed[node.body]
-            if a := reach.get(node.body):
-                g = self._growth(node.body)
-                total = n * a.total + a.calls * g * whole(triangle(n))
-                reach[node] = _Reach(n * a.calls, total, a.least, a.most + (n - 1) * g)
-        elif isinstance(node, Delegate):
-            fixed[node] = (
-                self.cut_off(node.body, 1, 0) if node.grant is not None else fixed[node.body]
-            )
-            if node.grant is None and node.body in reach:
-                reach[node] = reach[node.body]
+        match node:
+            case Seq():
+                fixed[node] = fixed[node.first] + fixed[node.second]
+                a, b = reach.get(node.first), reach.get(node.second)
+                if b:
+                    g = self._growth(node.first)
+                    b = _Reach(b.calls, b.total + b.calls * g, b.least + g, b.most + g)
+                if a and b:
+                    least, most = min(a.least, b.least), max(a.most, b.most)
+                    a = _Reach(a.calls + b.calls, a.total + b.total, least, most)
+                if either := a or b:
+                    reach[node] = either
+            case Call() | Tool() | Skip():
+                pass  # this window's calls were measured first
+            case Loop():
+                n = whole(node.count)
+                fixed[node] = n * fixed[node.body]
+                if n and (a := reach.get(node.body)):
+                    g = self._growth(node.body)
+                    total = n * a.total + a.calls * g * whole(triangle(n))
+                    reach[node] = _Reach(n * a.calls, total, a.least, a.most + (n - 1) * g)
+            case Delegate() if node.grant is None:
+                fixed[node] = fixed[node.body]
+                if node.body in reach:
+                    reach[node] = reach[node.body]
+            case Delegate():
+                fixed[node] = self.cut_off(node.body, 1, 0)
+            case Branch():
+                raise AssertionError("a straight term has no branch")
+            case _:
+                assert_never(node)
 
     def cut_off(self, node: Term, times: int, ctx: int) -> int:
         return times * self._in_delegates[node] + self._repeated(node, times, ctx)
@@ -86,9 +96,8 @@ class _Window:
         full = 0 if reach.least >= room else -((reach.least - room) // stride) if stride else times
         full = min(max(full, first), times)
         later_rounds = whole(triangle(times)) - whole(triangle(full))
-        cut = (times - full) * (
-            reach.total - reach.calls * room
-        ) + reach.calls * stride * later_rounds
+        cut = (times - full) * (reach.total - reach.calls * room)
+        cut += reach.calls * stride * later_rounds
         for index in range(first, full):
             cut += self._straddle(node, ctx + index * stride)
         return cut
@@ -97,14 +106,18 @@ class _Window:
         if (node, ctx) not in self._straddling:
             if len(self._straddling) > limits.WITNESS_WORK:
                 raise LimitError("too many parts of the run straddle a window")
-            if isinstance(node, Seq):
-                cut = self._repeated(node.first, 1, ctx)
-                cut += self._repeated(node.second, 1, ctx + self._growth(node.first))
-            else:
-                assert isinstance(node, (Loop, Delegate)), "one call is on one side of its window"
-                cut = self._repeated(
-                    node.body, whole(node.count) if isinstance(node, Loop) else 1, ctx
-                )
+            match node:
+                case Seq():
+                    cut = self._repeated(node.first, 1, ctx)
+                    cut += self._repeated(node.second, 1, ctx + self._growth(node.first))
+                case Loop():
+                    cut = self._repeated(node.body, whole(node.count), ctx)
+                case Delegate():
+                    cut = self._repeated(node.body, 1, ctx)
+                case Call() | Tool() | Skip() | Branch():
+                    raise AssertionError("only a straight run of several calls can straddle")
+                case _:
+                    assert_never(node)
             self._straddling[node, ctx] = cut
         return self._straddling[node, ctx]
 
@@ -114,18 +127,16 @@ def straight_delegate(delegate: Delegate, body: Term, known: dict[Term, Summary]
 
     The checker would allow for windows here already, and the meter would then do it twice.
     """
-    straight, inner = (
-        Delegate(NOTHING, delegate.result, body, delegate.site),
-        summarise(body, known),
-    )
+    inner = summarise(body, known)
     ignoring = filling = flat({r: base for r, (base, _) in inner.ignoring.items()})
     if not inner.windowless:
         filling = flat(bound(inner))
+    straight = Delegate(NOTHING, delegate.result, body, delegate.site)
     known[straight] = Summary(delegate.result, ignoring, filling)
     return straight
 
 
-class Crossing(NamedTuple):
+class StepInRun(NamedTuple):
     step: Term
     before: int  # spent when the step starts
     cap: int
@@ -156,26 +167,46 @@ class Meter:
                 total -= window.rate[resource] * window.cut_off(node, times, ctx)
         return whole(total)
 
-    def crossing(self, node: Term, resource: str, limit: int) -> Crossing:
+    def crossing(self, node: Term, resource: str, limit: int) -> StepInRun:
         """The first step that takes `node` over `limit`, which it must pass."""
-        ctx = spent = 0
-        rounds, passed = [], []
-        while isinstance(node, (Seq, Loop, Delegate)):
-            if isinstance(node, Delegate):
-                ctx, node = ctx if node.grant is None else 0, node.body
-                continue
-            part = node.first if isinstance(node, Seq) else node.body
-            fits, too_many = 0, 2 if isinstance(node, Seq) else whole(node.count)
+
+        def runs_that_fit(part: Term, most: int, ctx: int, spent: int) -> int:
+            fits, too_many = 0, most + 1
             while too_many - fits > 1:
                 middle = (fits + too_many) // 2
                 if spent + self.spend(part, resource, ctx, middle) <= limit:
                     fits = middle
                 else:
                     too_many = middle
-            spent += self.spend(part, resource, ctx, fits)
-            ctx += fits * whole(self._known[part].growth)
-            passed.append((part, fits))
-            if isinstance(node, Loop):
-                rounds.append((node, fits + 1))
-            node = node.second if isinstance(node, Seq) and fits else part
-        return Crossing(node, spent, self.spend(node, resource, ctx), rounds, passed)
+            return fits
+
+        return self.find_step(node, resource, runs_that_fit)
+
+    def find_step(self, node: Term, resource: str, runs_to_pass: RunsToPass) -> StepInRun:
+        """Goes down to one step of `node`, adding up what is spent before it."""
+        ctx = spent = 0
+        rounds, passed = [], []
+
+        def go_past(part: Term, most: int) -> int:
+            nonlocal ctx, spent
+            times = runs_to_pass(part, most, ctx, spent)
+            spent += self.spend(part, resource, ctx, times)
+            ctx += times * whole(self._known[part].growth)
+            passed.append((part, times))
+            return times
+
+        while True:
+            match node:
+                case Seq():
+                    node = node.second if go_past(node.first, 1) else node.first
+                case Loop():
+                    rounds.append((node, go_past(node.body, whole(node.count) - 1) + 1))
+                    node = node.body
+                case Delegate():
+                    ctx, node = ctx if node.grant is None else 0, node.body
+                case Call() | Tool() | Skip():
+                    return StepInRun(node, spent, self.spend(node, resource, ctx), rounds, passed)
+                case Branch():
+                    raise AssertionError("a straight term has no branch")
+                case _:
+                    assert_never(node)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from calculus import formula, units
 from calculus.check.claims import Claims
-from calculus.check.meter import Crossing
+from calculus.check.meter import StepInRun
 from calculus.check.search import value_at
 from calculus.check.solver import Values
 from calculus.check.weights import weigh, weighted_cost
@@ -101,7 +101,7 @@ def _with_witness(
     return Overrun(diagnostic, witness, (*(loop for loop, _ in crossing.rounds), *loops))
 
 
-def _crossing_label(crossing: Crossing, resource: str, broken: Obligation) -> str:
+def _crossing_label(crossing: StepInRun, resource: str, broken: Obligation) -> str:
     rounds = [
         f"{_ROUND.get(loop.site.form, 'round')} {index:,} of {whole(loop.count):,}"
         for loop, index in crossing.rounds

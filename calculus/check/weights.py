@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
+from calculus.core import terms
 from calculus.core.checker import FREE, Summary
 from calculus.core.resources import triangle, whole
-from calculus.core.terms import Branch, Delegate, Loop, Seq, Term, children, postorder
+from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Skip, Term, Tool
 
 
 class Weight(NamedTuple):
@@ -24,9 +25,9 @@ ONCE = Weight(1, 0, 0)
 def weigh(term: Term, known: Mapping[Term, Summary], resource: str) -> dict[Term, Weight]:
     """Counts both sides of every branch, so it is exact only for a term that has none."""
     weights = {term: ONCE}
-    for node in reversed(postorder(term)):
+    for node in reversed(terms.postorder(term)):
         below = weights_below(node, weights[node], known, resource)
-        for child, (runs, ctx, resent) in zip(children(node), below, strict=True):
+        for child, (runs, ctx, resent) in zip(terms.children(node), below, strict=True):
             before = weights.get(child, (0, 0, 0))
             weights[child] = Weight(before[0] + runs, before[1] + ctx, before[2] + resent)
     return weights
@@ -41,20 +42,23 @@ def weights_below(
         return whole(known[part].ignoring.get(resource, FREE)[1])
 
     runs, ctx, resent = weight
-    if isinstance(node, Seq):
-        return (
-            Weight(runs, ctx, resent + runs * slope(node.second)),
-            Weight(runs, ctx + runs * whole(known[node.first].growth), resent),
-        )
-    if isinstance(node, Branch):
-        return (weight, weight)
-    if isinstance(node, Loop):
-        n, pairs = whole(node.count), runs * whole(triangle(node.count))
-        stride = whole(known[node.body].growth)
-        return (Weight(n * runs, n * ctx + pairs * stride, n * resent + pairs * slope(node.body)),)
-    if isinstance(node, Delegate):
-        return (weight if node.grant is None else Weight(runs, 0, 0),)
-    return ()
+    match node:
+        case Seq():
+            return (
+                Weight(runs, ctx, resent + runs * slope(node.second)),
+                Weight(runs, ctx + runs * whole(known[node.first].growth), resent),
+            )
+        case Call() | Tool() | Skip():
+            return ()
+        case Branch():
+            return (weight, weight)
+        case Loop():
+            n, pairs = whole(node.count), runs * whole(triangle(node.count))
+            ctx = n * ctx + pairs * whole(known[node.body].growth)
+            return (Weight(n * runs, ctx, n * resent + pairs * slope(node.body)),)
+        case Delegate():
+            return (weight if node.grant is None else Weight(runs, 0, 0),)
+    assert_never(node)
 
 
 def weighted_cost(summary: Summary, weight: Weight, resource: str) -> int:

@@ -4,27 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, assert_never
 
 from calculus.check.meter import Meter, straight_delegate
 from calculus.check.rewrite import instantiate
 from calculus.check.search import LARGEST_BOUND
 from calculus.check.weights import Weight, weigh, weighted_cost
-from calculus.core import derived
+from calculus.core import derived, terms
 from calculus.core.checker import Summary, bound, summarise
 from calculus.core.resources import Amount, whole
-from calculus.core.terms import (
-    Branch,
-    Call,
-    Delegate,
-    Loop,
-    Seq,
-    Term,
-    Tool,
-    children,
-    postorder,
-    with_children,
-)
+from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Skip, Term, Tool
 from calculus.errors import LimitError
 from calculus.syntax.source import Source
 
@@ -49,7 +38,7 @@ class Witness:
         self._ground = instantiate(term, params)
         self.term = self._ground[term]
         summary = summarise(self.term, known)
-        self._order = postorder(self.term)
+        self._order = terms.postorder(self.term)
         self._target = self._ground[through] if through else None
         branching = any(isinstance(node, Branch) for node in self._order)
         self._weights = weigh(self.term, known, self.resource) if branching else {}
@@ -90,26 +79,29 @@ class Witness:
             return (side in leading, main + later, *others, whole(summary.growth))
 
         for node in self._order:
-            if self._target and not leading.isdisjoint(children(node)):
+            if self._target and not leading.isdisjoint(terms.children(node)):
                 leading.add(node)
-            if isinstance(node, Branch):
-                weight = self._weights[node]
-                takes_first[node] = merit(node.first, weight) >= merit(node.second, weight)
-                straight[node] = straight[node.first if takes_first[node] else node.second]
-                continue
-            new = with_children(node, straight)
-            if isinstance(node, Delegate):
-                if node.grant is None:
-                    forked[node] = summarise(straight[node.body], self.known).growth
-                else:
-                    new = straight_delegate(node, straight[node.body], self.known)
-            elif isinstance(node, Loop) and node.body in forked:
-                forked[node] = node.count * forked[node.body]
-            elif isinstance(node, Seq) and node.first in forked:
-                if node.second in forked:
+            new = terms.with_children(node, straight)
+            match node:
+                case Seq() if node.first in forked and node.second in forked:
                     forked[node] = forked[node.first] + forked[node.second]
-                else:  # the join appends what these branches added, not the most that any could
+                case Seq() if node.first in forked:
+                    # The join appends what these branches added, not the most that any could.
                     new = Seq(straight[node.first], derived.join(forked[node.first]), node.site)
+                case Loop() if node.body in forked:
+                    forked[node] = node.count * forked[node.body]
+                case Seq() | Call() | Tool() | Loop() | Skip():
+                    pass
+                case Branch():
+                    weight = self._weights[node]
+                    takes_first[node] = merit(node.first, weight) >= merit(node.second, weight)
+                    new = straight[node.first if takes_first[node] else node.second]
+                case Delegate() if node.grant is None:
+                    forked[node] = summarise(straight[node.body], self.known).growth
+                case Delegate():
+                    new = straight_delegate(node, straight[node.body], self.known)
+                case _:
+                    assert_never(node)
             straight[node] = new
         return takes_first, straight, Meter(straight[self.term], self.known)
 
@@ -125,31 +117,30 @@ class Witness:
                 node = pending.pop()
                 site = node.site
                 entry: dict[str, Any]
-                if isinstance(node, Seq) and site.form != "routine":
-                    pending += [node.second, node.first]
-                    continue
-                if isinstance(node, Branch):
-                    entry = {"if": site.name, "taken": self.takes_first[node]}
-                    pending.append(node.first if self.takes_first[node] else node.second)
-                elif isinstance(node, Seq):
-                    if node not in written:
+                match node:
+                    case Seq() if site.form != "routine":
+                        pending += [node.second, node.first]
+                        continue
+                    case Seq() if node in written:
+                        entry = {"run": site.name, "instance": written[node]}
+                    case Seq():
                         counts[site.label] += 1
                         written[node] = counts[site.label]
-                        entry = {
-                            "run": site.name,
-                            "instance": written[node],
-                            "body": entries(node.first),
-                        }
-                    else:
                         entry = {"run": site.name, "instance": written[node]}
-                elif isinstance(node, Loop):
-                    entry = {"repeat": node.count, "body": entries(node.body)}
-                elif isinstance(node, Delegate):
-                    entry = {"thread": site.label, "body": entries(node.body)}
-                elif isinstance(node, (Call, Tool)) and site != derived.JOIN:
-                    entry = {"step": site.label}
-                else:
-                    continue
+                        entry["body"] = entries(node.first)
+                    case Call() | Tool() if site != derived.JOIN:
+                        entry = {"step": site.label}
+                    case Call() | Tool() | Skip():
+                        continue
+                    case Branch():
+                        entry = {"if": site.name, "taken": self.takes_first[node]}
+                        pending.append(node.first if self.takes_first[node] else node.second)
+                    case Loop():
+                        entry = {"repeat": node.count, "body": entries(node.body)}
+                    case Delegate():
+                        entry = {"thread": site.label, "body": entries(node.body)}
+                    case _:
+                        assert_never(node)
                 found.append({**entry, "line": source.line(site.start)})
             return found
 

@@ -8,10 +8,10 @@ is an upper bound, and the lesser is taken wherever `ctx` is known to be 0.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, assert_never
 
 from calculus.core.resources import Amount, Vector, greater, lesser, triangle
-from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Term, Tool, postorder
+from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Skip, Term, Tool, postorder
 
 Line: TypeAlias = tuple[Amount, Amount]
 """`(base, slope)`."""
@@ -93,40 +93,43 @@ def summarise(term: Term, known: dict[Term, Summary] | None = None) -> Summary:
 
 
 def _summarise_node(term: Term, known: Mapping[Term, Summary]) -> Summary:
-    if isinstance(term, Seq):
-        a, b = known[term.first], known[term.second]
-        ignoring = filling = seq_line(a.ignoring, a.growth, b.ignoring)
-        if not (a.windowless and b.windowless):
-            filling = seq_line(a.filling, a.growth, b.filling)
-        return Summary(a.growth + b.growth, ignoring, filling)
-    if isinstance(term, Call):
-        ignoring = filling = call_line(term, (term.prompt, 1))
-        if term.window is not None:
-            filling = call_line(term, (term.window, 0))
-        return Summary(term.prompt + term.output, ignoring, filling)
-    if isinstance(term, Tool):
-        lines = flat(term.cost)
-        return Summary(term.result, lines, lines)
-    if isinstance(term, Branch):
-        a, b = known[term.first], known[term.second]
-        ignoring = filling = branch_line(a.ignoring, b.ignoring)
-        if not (a.windowless and b.windowless):
-            filling = branch_line(a.filling, b.filling)
-        return Summary(greater(a.growth, b.growth), ignoring, filling)
-    if isinstance(term, Loop):
-        body = known[term.body]
-        ignoring = filling = loop_line(term.count, body.growth, body.ignoring)
-        if not body.windowless:
-            filling = loop_line(term.count, body.growth, body.filling)
-        return Summary(term.count * body.growth, ignoring, filling)
-    if isinstance(term, Delegate):
-        body = known[term.body]
-        if term.grant is None:
-            return Summary(term.result, body.ignoring, body.filling)
-        lines = flat({**bound(body), **term.grant})
-        return Summary(term.result, lines, lines)
-    lines = {}
-    return Summary(0, lines, lines)
+    match term:
+        case Seq():
+            a, b = known[term.first], known[term.second]
+            ignoring = filling = seq_line(a.ignoring, a.growth, b.ignoring)
+            if not (a.windowless and b.windowless):
+                filling = seq_line(a.filling, a.growth, b.filling)
+            return Summary(a.growth + b.growth, ignoring, filling)
+        case Call():
+            ignoring = filling = call_line(term, (term.prompt, 1))
+            if term.window is not None:
+                filling = call_line(term, (term.window, 0))
+            return Summary(term.prompt + term.output, ignoring, filling)
+        case Tool():
+            lines = flat(term.cost)
+            return Summary(term.result, lines, lines)
+        case Branch():
+            a, b = known[term.first], known[term.second]
+            ignoring = filling = branch_line(a.ignoring, b.ignoring)
+            if not (a.windowless and b.windowless):
+                filling = branch_line(a.filling, b.filling)
+            return Summary(greater(a.growth, b.growth), ignoring, filling)
+        case Loop():
+            body = known[term.body]
+            ignoring = filling = loop_line(term.count, body.growth, body.ignoring)
+            if not body.windowless:
+                filling = loop_line(term.count, body.growth, body.filling)
+            return Summary(term.count * body.growth, ignoring, filling)
+        case Delegate():
+            body = known[term.body]
+            if term.grant is None:
+                return Summary(term.result, body.ignoring, body.filling)
+            lines = flat({**bound(body), **term.grant})
+            return Summary(term.result, lines, lines)
+        case Skip():
+            lines = {}
+            return Summary(0, lines, lines)
+    assert_never(term)
 
 
 def obligations(

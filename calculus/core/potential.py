@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+from typing import assert_never
+
 from calculus.core.resources import Amount, greater, lesser, whole
 from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Skip, Term, Tool, postorder
 
@@ -26,6 +28,8 @@ def growth(term: Term, known: dict[Term, Amount] | None = None) -> Amount:
                 known[node] = node.count * known[node.body]
             case Skip():
                 known[node] = 0
+            case _:
+                assert_never(node)
     return known[term]
 
 
@@ -63,3 +67,4 @@ def potential(term: Term, ctx: int, resource: str) -> int:
             if grant is None:
                 return potential(body, ctx, resource)
             return whole(grant[resource]) if resource in grant else potential(body, 0, resource)
+    assert_never(term)

@@ -1,14 +1,15 @@
 """The seven constructs.
 
 A term is a graph: a routine's body is shared by all that run it. So nodes compare by identity,
-and passes go over `postorder` instead of recursing.
+and passes go over `postorder` instead of recursing. Each pass ends in `assert_never`, so that
+mypy names every one that a new construct has to be added to.
 """
 
 from __future__ import annotations
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, assert_never, final
 
 from calculus.core.resources import Amount, Vector
 
@@ -53,6 +54,7 @@ class Tool:
     site: Site = NOWHERE
 
 
+@final
 @dataclass(frozen=True, eq=False, repr=False)
 class Seq:
     first: Term
@@ -60,6 +62,7 @@ class Seq:
     site: Site = NOWHERE
 
 
+@final
 @dataclass(frozen=True, eq=False, repr=False)
 class Branch:
     first: Term
@@ -67,6 +70,7 @@ class Branch:
     site: Site = NOWHERE
 
 
+@final
 @dataclass(frozen=True, eq=False, repr=False)
 class Loop:
     count: Amount
@@ -74,6 +78,7 @@ class Loop:
     site: Site = NOWHERE
 
 
+@final
 @dataclass(frozen=True, eq=False, repr=False)
 class Delegate:
     """Starts a thread: fresh under `grant`, or from a copy of the conversation if that is None."""
@@ -99,22 +104,28 @@ def sequence(terms: Sequence[Term]) -> Term:
 
 
 def children(term: Term) -> tuple[Term, ...]:
-    if isinstance(term, (Seq, Branch)):
-        return (term.first, term.second)
-    if isinstance(term, (Loop, Delegate)):
-        return (term.body,)
-    return ()
+    match term:
+        case Seq() | Branch():
+            return (term.first, term.second)
+        case Call() | Tool() | Skip():
+            return ()
+        case Loop() | Delegate():
+            return (term.body,)
+    assert_never(term)
 
 
 def with_children(node: Term, new: Mapping[Term, Term]) -> Term:
     """`node` over its children's replacements; itself where they have not changed."""
-    if isinstance(node, (Seq, Branch)):
-        first, second = new[node.first], new[node.second]
-        if first is not node.first or second is not node.second:
-            return type(node)(first, second, node.site)
-    elif isinstance(node, (Loop, Delegate)) and new[node.body] is not node.body:
-        return replace(node, body=new[node.body])
-    return node
+    match node:
+        case Seq() | Branch():
+            first, second = new[node.first], new[node.second]
+            same = first is node.first and second is node.second
+            return node if same else type(node)(first, second, node.site)
+        case Call() | Tool() | Skip():
+            return node
+        case Loop() | Delegate():
+            return node if new[node.body] is node.body else replace(node, body=new[node.body])
+    assert_never(node)
 
 
 def postorder(term: Term, done: Container[Term] = ()) -> list[Term]:
@@ -129,12 +140,14 @@ def postorder(term: Term, done: Container[Term] = ()) -> list[Term]:
             order.append(parents.pop())
         elif node not in entered and node not in done:
             entered.add(node)
-            if type(node) is Seq or type(node) is Branch:
+            if type(node) is Seq or type(node) is Branch:  # faster than `match`
                 parents.append(node)
                 pending += (None, node.second, node.first)
             elif type(node) is Loop or type(node) is Delegate:
                 parents.append(node)
                 pending += (None, node.body)
-            else:
+            elif isinstance(node, (Call, Tool, Skip)):
                 order.append(node)
+            else:
+                assert_never(node)
     return order

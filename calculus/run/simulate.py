@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, assert_never
 
 from calculus import limits
 from calculus.core import derived
 from calculus.core.resources import NOTHING, Vector
 from calculus.core.semantics import Move, most_added
-from calculus.core.terms import Branch, Call, Delegate, Loop, Site, Term, Tool, postorder
+from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Site, Skip, Term, Tool, postorder
 from calculus.run.choosers import Chooser
 from calculus.run.interpreter import Interpreter, Observer
 
@@ -43,30 +43,30 @@ def simulate(
         if not interpreter.ready:
             return Simulation("completed", spent, steps, [])
         thread = chooser.schedule(interpreter.ready)
-        node = interpreter.next(thread)
-        if node.site is derived.JOIN:
-            unpicked = interpreter.unpicked(thread)
-            if unpicked and (child := chooser.pick(unpicked)) is not None:
-                interpreter.pick(thread, child)
-            else:
-                interpreter.join(thread)
-        elif isinstance(node, (Call, Tool)):
-            if budget is not None and (reason := interpreter.refusal(thread)):
-                skipped = list(interpreter.remaining_steps(thread))
-                return Simulation("stopped", spent, steps, skipped, reason)
-            spend, added = chooser.spend(node, interpreter.cap(thread), most_added(node))
-            interpreter.move(thread, Move("perform", spend, added))
-            steps.append(StepTaken(node.site, dict(spend)))
-        elif isinstance(node, Delegate):
-            _, added = chooser.spend(node, NOTHING, most_added(node))
-            interpreter.move(thread, Move("spawn", added=added))
-        elif isinstance(node, Branch):
-            interpreter.move(thread, Move("first" if chooser.takes_first(node) else "second"))
-        elif (
-            isinstance(node, Loop) and node.count and not chooser.repeats(node, node not in written)
-        ):
-            interpreter.move(thread, Move("leave"))
-        else:
-            interpreter.move(thread, _ADVANCE)
+        match node := interpreter.next(thread):
+            case Tool() if node.site is derived.JOIN:
+                unpicked = interpreter.unpicked(thread)
+                if unpicked and (child := chooser.pick(unpicked)) is not None:
+                    interpreter.pick(thread, child)
+                else:
+                    interpreter.join(thread)
+            case Call() | Tool():
+                if budget is not None and (reason := interpreter.refusal(thread)):
+                    skipped = list(interpreter.remaining_steps(thread))
+                    return Simulation("stopped", spent, steps, skipped, reason)
+                spend, added = chooser.spend(node, interpreter.cap(thread), most_added(node))
+                interpreter.move(thread, Move("perform", spend, added))
+                steps.append(StepTaken(node.site, dict(spend)))
+            case Delegate():
+                _, added = chooser.spend(node, NOTHING, most_added(node))
+                interpreter.move(thread, Move("spawn", added=added))
+            case Branch():
+                interpreter.move(thread, Move("first" if chooser.takes_first(node) else "second"))
+            case Loop() if node.count and not chooser.repeats(node, node not in written):
+                interpreter.move(thread, Move("leave"))
+            case Seq() | Loop() | Skip():
+                interpreter.move(thread, _ADVANCE)
+            case _:
+                assert_never(node)
     reason = f"the run is too long to simulate: over {limits.SIMULATION_MOVES:,} moves"
     return Simulation("failed", spent, steps, [], reason)

@@ -5,11 +5,13 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import assert_never
 
 from calculus import formula, limits, units
+from calculus.core import terms
 from calculus.core.checker import Summary, bound, summarise
 from calculus.core.resources import Amount
-from calculus.core.terms import Branch, Loop, Seq, Term, Tool, children, postorder
+from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Skip, Term, Tool
 from calculus.errors import LimitError
 from calculus.scan.bounds import Result
 from calculus.scan.costs import UNPRICED, ModelCall
@@ -70,14 +72,14 @@ class _Writer:
 
     def _shape(self) -> tuple[set[Term], set[Term]]:
         """The parts to write as routines, and those too deep to write but as their totals."""
-        order = postorder(self._term)
-        uses = Counter(child for node in order for child in children(node))
+        order = terms.postorder(self._term)
+        uses = Counter(child for node in order for child in terms.children(node))
         routines: set[Term] = set()
         totals: set[Term] = set()
         depths: dict[Term, tuple[int, int]] = {}  # blocks in all, and blocks written in place
         for node in order:
             height = indents = 0
-            for child in children(node):
+            for child in terms.children(node):
                 in_place = child not in routines and child not in totals
                 chained = in_place and type(node) is type(child) is Branch  # by `else if`
                 block = isinstance(node, (Branch, Loop)) and not chained
@@ -86,7 +88,7 @@ class _Writer:
             if height >= _HEIGHT:
                 totals.add(node)
                 height = indents = 1
-            elif children(node) and (uses[node] > 1 or indents >= _INDENTS):
+            elif terms.children(node) and (uses[node] > 1 or indents >= _INDENTS):
                 routines.add(node)
                 height, indents = height + 1, 0
             depths[node] = height, indents
@@ -100,22 +102,28 @@ class _Writer:
         def take(node: Term) -> list[str]:
             if node in totals:
                 return self._totals(node)
-            if not children(node):
+            if isinstance(node, (Call, Tool, Skip)):
                 return self._leaf(node)
             return list(written[node]) if node in routines else written.pop(node)
 
-        for node in filter(children, postorder(self._term, totals)):
-            if isinstance(node, Loop):
-                lines = [f"loop {self._count(node.count)} {{", *take(node.body), "}"]
-            elif isinstance(node, Branch):
-                lines = ["if {"]
-                for side in children(node):
-                    chained = type(side) is Branch and side in written and side not in routines
-                    lines += [*(take(side)[1:-1] if chained else take(side)), "} else if {"]
-                lines[-1] = "}"
-            else:
-                assert isinstance(node, Seq), "a scan delegates nothing"
-                lines = take(node.first) + take(node.second)
+        for node in terms.postorder(self._term, totals):
+            match node:
+                case Call() | Tool() | Skip():
+                    continue  # written where it is used
+                case Seq():
+                    lines = take(node.first) + take(node.second)
+                case Loop():
+                    lines = [f"loop {self._count(node.count)} {{", *take(node.body), "}"]
+                case Branch():
+                    lines = ["if {"]
+                    for side in terms.children(node):
+                        chained = type(side) is Branch and side in written and side not in routines
+                        lines += [*(take(side)[1:-1] if chained else take(side)), "} else if {"]
+                    lines[-1] = "}"
+                case Delegate():
+                    raise AssertionError("a scan delegates nothing")
+                case _:
+                    assert_never(node)
             if node in routines:
                 name = self._fresh("part")
                 declared += [f"routine {name} {{", *lines, "}", ""]
@@ -123,11 +131,12 @@ class _Writer:
             written[node] = lines
         return declared, take(self._term)
 
-    def _leaf(self, node: Term) -> list[str]:
+    def _leaf(self, node: Call | Tool | Skip) -> list[str]:
         if isinstance(node, Tool):
             return [f"tool {_word(node.site.label)}({self._arguments(dict(node.cost))})"]
-        if not isinstance(node, ModelCall):
+        if isinstance(node, Skip):
             return []
+        assert isinstance(node, ModelCall), "a scan makes no other call"
         request = node.request
         where = _comment(str(self._project.place(request.file, request.line)))
         if node.sent is not None and re.fullmatch(r"[\w.:/@+-]+", request.model or ""):

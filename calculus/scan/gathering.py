@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, assert_never
 
-from calculus.core.terms import Branch, Loop, Seq, Term, postorder
+from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Skip, Term, Tool, postorder
 from calculus.scan import costs
 from calculus.scan.findings import Findings, Note, Unit
 from calculus.scan.python.machine import Machine, Place
@@ -77,14 +77,19 @@ def _only(order: list[Term], key: str | None) -> Term:
     """The last term of `order`, with nothing left in it but the runs of one workflow."""
     kept: dict[Term, Term] = {}
     for node in order:
-        if isinstance(node, Seq) and node.site.form == "unit":
-            kept[node] = node.first if node.site.name == key else costs.FREE
-        elif isinstance(node, (Seq, Branch)):
-            kept[node] = (costs.seq if isinstance(node, Seq) else costs.either)(
-                [kept[node.first], kept[node.second]]
-            )
-        else:
-            kept[node] = (
-                costs.repeat(node.count, kept[node.body]) if isinstance(node, Loop) else costs.FREE
-            )
+        match node:
+            case Seq() if node.site.form == "unit":
+                kept[node] = node.first if node.site.name == key else costs.FREE
+            case Seq():
+                kept[node] = costs.seq([kept[node.first], kept[node.second]])
+            case Branch():
+                kept[node] = costs.either([kept[node.first], kept[node.second]])
+            case Loop():
+                kept[node] = costs.repeat(node.count, kept[node.body])
+            case Call() | Tool() | Skip():
+                kept[node] = costs.FREE
+            case Delegate():
+                raise AssertionError("a scan delegates nothing")
+            case _:
+                assert_never(node)
     return kept[order[-1]]

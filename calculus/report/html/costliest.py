@@ -4,26 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import assert_never
 from xml.etree.ElementTree import Element
 
-from calculus.check.meter import Crossing
+from calculus.check.meter import StepInRun
 from calculus.check.search import value_at
 from calculus.check.weights import weigh, weighted_cost
 from calculus.check.witness import Witness
-from calculus.core import derived
+from calculus.core import derived, terms
 from calculus.core.resources import whole
-from calculus.core.terms import (
-    Branch,
-    Call,
-    Delegate,
-    Loop,
-    Seq,
-    Site,
-    Term,
-    Tool,
-    children,
-    postorder,
-)
+from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Site, Skip, Term, Tool
 from calculus.report.html import amounts
 from calculus.report.html.chart import COLUMNS, Chart, Column, Mark, spans
 from calculus.report.html.markup import card, clipped, note, prose, tag
@@ -46,10 +36,16 @@ class CostliestRun:
         limit = shape.budget.get(view.resource)
         self.budget = None if limit is None else value_at(limit, view.values)
         self._steps: dict[Term, int] = {}
-        for node in postorder(self.term):
-            inside = sum(self._steps[child] for child in children(node))
-            times = whole(node.count) if isinstance(node, Loop) else 1
-            self._steps[node] = 1 if self.is_step(node) else times * inside
+        for node in terms.postorder(self.term):
+            match node:
+                case Call() | Tool() | Skip():
+                    self._steps[node] = int(self.is_step(node))
+                case Seq() | Branch() | Delegate():
+                    self._steps[node] = sum(self._steps[child] for child in terms.children(node))
+                case Loop():
+                    self._steps[node] = whole(node.count) * self._steps[node.body]
+                case _:
+                    assert_never(node)
         self.length = self._steps[self.term]
         self.by_site: Counter[Site] = Counter()
         for node, weight in weigh(self.term, self.witness.known, self.resource).items():
@@ -65,24 +61,20 @@ class CostliestRun:
     def colour(self, site: Site) -> str:
         return f"c{self.dearest.index(site)}" if site in self.dearest else "rest"
 
-    def step(self, number: int) -> tuple[Term, int, int]:
-        """The step at this place, from 1; and what is spent before it and after it."""
-        meter, node, earlier, ctx, spent = self.witness.meter, self.term, number - 1, 0, 0
-        while isinstance(node, (Seq, Loop, Delegate)):
-            if isinstance(node, Delegate):
-                ctx, node = ctx if node.grant is None else 0, node.body
-                continue
-            part = node.first if isinstance(node, Seq) else node.body
-            size = self._steps[part]
-            times = int(earlier >= size) if isinstance(node, Seq) else earlier // size
-            if times:
-                spent += meter.spend(part, self.resource, ctx, times)
-                ctx += times * whole(self.witness.known[part].growth)
-                earlier -= times * size
-            node = node.second if isinstance(node, Seq) and times else part
-        return node, spent, spent + meter.spend(node, self.resource, ctx)
+    def step(self, number: int) -> StepInRun:
+        """The run's step with this number, counted from 1."""
+        earlier = number - 1
 
-    def crossing(self) -> tuple[int, Crossing] | None:
+        def earlier_runs(part: Term, most: int, ctx: int, spent: int) -> int:
+            nonlocal earlier
+            size = self._steps[part]
+            times = min(most, earlier // size) if size else most
+            earlier -= times * size
+            return times
+
+        return self.witness.meter.find_step(self.term, self.resource, earlier_runs)
+
+    def crossing(self) -> tuple[int, StepInRun] | None:
         """The step that takes the run over its budget, and its place."""
         if self.budget is None or self.spend <= self.budget:
             return None
@@ -99,7 +91,8 @@ def spend_card(run: CostliestRun) -> Element:
     crossed = run.crossing()
     columns = []
     for first, last in spans(1, run.length, *([crossed[0] - 1, crossed[0]] if crossed else [])):
-        step, before, after = run.step(last)
+        step, before, cap, _, _ = run.step(last)
+        after = before + cap
         if run.length <= COLUMNS:
             solid, colour = (before, after), run.colour(step.site)
         else:
@@ -136,7 +129,7 @@ def _summary(run: CostliestRun, noun: str) -> str:
     return f"{text}."
 
 
-def _crossing(run: CostliestRun, noun: str, number: int, found: Crossing) -> str:
+def _crossing(run: CostliestRun, noun: str, number: int, found: StepInRun) -> str:
     where = [
         f"{ROUNDS.get(loop.site.form, ROUND)[0]} {amounts.count(index)}"
         f" of {amounts.count(whole(loop.count))}"
@@ -165,7 +158,7 @@ def legend(keys: list[tuple[str, str]]) -> Element:
 def _shortfall(run: CostliestRun) -> Iterator[str]:
     amount = run.shape.formulas.get(run.resource)
     if amount is not None and (most := value_at(amount, run.values)) > run.spend:
-        nodes = postorder(run.shape.term)
+        nodes = terms.postorder(run.shape.term)
         reasons = {
             "charges each grant in full": any(
                 isinstance(n, Delegate) and run.resource in (n.grant or ()) for n in nodes

@@ -7,14 +7,15 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
+from typing import assert_never
 from xml.etree.ElementTree import Element
 
 from calculus import formula
 from calculus.check.search import value_at
 from calculus.check.weights import ONCE, Weight, weighted_cost, weights_below
-from calculus.core import derived
+from calculus.core import derived, terms
 from calculus.core.checker import FREE
-from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Term, Tool, children, postorder
+from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Skip, Term, Tool
 from calculus.report.html import amounts
 from calculus.report.html.chart import meter
 from calculus.report.html.costliest import ROUND, ROUNDS, CostliestRun
@@ -45,9 +46,15 @@ class _Outline:
         self.run, self.witness = run, run.witness
         self._work = 0
         self._shown: set[Term] = set()  # the nodes that have a step in them
-        for node in postorder(run.shape.term):
-            step = isinstance(node, (Call, Tool)) and node.site != derived.JOIN
-            if step or not self._shown.isdisjoint(children(node)):
+        for node in terms.postorder(run.shape.term):
+            match node:
+                case Call() | Tool():
+                    has_step = node.site != derived.JOIN
+                case Skip() | Seq() | Branch() | Loop() | Delegate():
+                    has_step = not self._shown.isdisjoint(terms.children(node))
+                case _:
+                    assert_never(node)
+            if has_step:
                 self._shown.add(node)
         self.estimated = False
         self.root = _Part("workflow", spend=run.spend, inside=[(run.shape.term, ONCE)])
@@ -69,13 +76,13 @@ class _Outline:
 
     def _below(self, node: Term, weight: Weight) -> list[tuple[Term, Weight]]:
         if not weight.runs:
-            return [(child, _NEVER) for child in children(node)]
+            return [(child, _NEVER) for child in terms.children(node)]
         if isinstance(node, Branch):
             taken = (weight, _NEVER) if self.witness.goes_first(node) else (_NEVER, weight)
-            return list(zip(children(node), taken, strict=True))
+            return list(zip(terms.children(node), taken, strict=True))
         straight = self.witness.straight(node)
         below = weights_below(straight, weight, self.witness.known, self.run.resource)
-        return list(zip(children(node), below, strict=True))
+        return list(zip(terms.children(node), below, strict=True))
 
     def _spend(self, node: Term, weight: Weight) -> int:
         if not weight.runs:
@@ -122,24 +129,31 @@ class _Outline:
         return parts
 
     def _described(self, node: Term, weight: Weight) -> Iterator[_Part]:
-        if isinstance(node, Branch):
-            yield from self._sides(node, weight)
-            return
         site, inside = node.site, self._below(node, weight)
-        part = _Part(site.form, site.name or "", self._spend(node, weight), node, weight, inside)
-        loop = node.first if isinstance(node, Seq) and site.form == "fanout" else node
-        if isinstance(loop, Loop):
-            part.keyword = "loop" if site.form in ("", "until") else site.form
-            part.name = f"until {site.name}" if site.name else ""
-            part.remark = self._rounds(loop)
-        elif isinstance(node, Tool) and self.run.shape.calls_only:
-            part.keyword = "step"
-        elif isinstance(node, Delegate) and node.grant and self.run.resource in node.grant:
-            grant = value_at(node.grant[self.run.resource], self.run.values)
-            part.remark = f"granted {amounts.short(self.run.resource, grant)}"
-        elif isinstance(node, Seq) and site.form not in _PARALLEL:
-            part.keyword = "run" if site.form == "routine" else "block"
-            part.name = part.name if site.form == "routine" else ""
+        part = _Part(site.form, site.name or "", 0, node, weight, inside)
+        match node:
+            case Branch():
+                yield from self._sides(node, weight)
+                return
+            case Seq(first=Loop() as loop) if site.form == "fanout":
+                part.remark = self._rounds(loop)
+            case Loop():
+                part.keyword = "loop" if site.form in ("", "until") else site.form
+                part.name = f"until {site.name}" if site.name else ""
+                part.remark = self._rounds(node)
+            case Tool() if self.run.shape.calls_only:
+                part.keyword = "step"
+            case Delegate() if node.grant and self.run.resource in node.grant:
+                grant = value_at(node.grant[self.run.resource], self.run.values)
+                part.remark = f"granted {amounts.short(self.run.resource, grant)}"
+            case Seq() if site.form not in _PARALLEL:
+                part.keyword = "run" if site.form == "routine" else "block"
+                part.name = part.name if site.form == "routine" else ""
+            case Skip() | Call() | Tool() | Seq() | Delegate():
+                pass
+            case _:
+                assert_never(node)
+        part.spend = self._spend(node, weight)
         yield part
 
     def _rounds(self, loop: Loop) -> str:

@@ -5,14 +5,15 @@ from __future__ import annotations
 import asyncio
 import dataclasses
 from decimal import Decimal
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 from calculus import units
+from calculus.check.weights import Weight, weighted_cost
 from calculus.core import derived
 from calculus.core.checker import Summary, summarise
 from calculus.core.resources import whole
 from calculus.core.semantics import Move, most_added
-from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Term, Tool
+from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Skip, Term, Tool
 from calculus.run.interpreter import steps_in
 from calculus.run.live.config import RunConfig
 from calculus.run.live.conversation import result_message
@@ -59,32 +60,31 @@ class ControlFlow:
         left = 1  # parts of the term on the thread's stack; counted, as recursion would be too deep
         try:
             while left:
-                node = interpreter.next(thread)
-                if isinstance(node, Seq):
-                    interpreter.move(thread, _ADVANCE)
-                    left += 1
-                elif isinstance(node, Branch):
-                    taken = await self._holds(state, node)
-                    interpreter.move(thread, Move("first" if taken else "second"))
-                else:
-                    left -= 1
-                    await self._statement(state, node)
+                left -= 1
+                match node := interpreter.next(thread):
+                    case Seq():
+                        interpreter.move(thread, _ADVANCE)
+                        left += 2
+                    case Branch():
+                        left += 1  # it stays on the stack until a side takes its place
+                        taken = await self._holds(state, node)
+                        interpreter.move(thread, Move("first" if taken else "second"))
+                    case Tool() if node.site is derived.JOIN:
+                        await self._join(state)
+                    case Call() | Tool():
+                        await self._steps.take(state, node)
+                    case Loop():
+                        await self._repeat(state, node)
+                    case Delegate():
+                        await self._delegate(state, node)
+                    case Skip():
+                        interpreter.move(thread, _ADVANCE)
+                    case _:
+                        assert_never(node)
         except Halt as halt:
             for _ in range(left):
                 await self._drop(state, halt)
             raise
-
-    async def _statement(self, state: ThreadState, node: Term) -> None:
-        if node.site is derived.JOIN:
-            await self._join(state)
-        elif isinstance(node, (Call, Tool)):
-            await self._steps.take(state, node)
-        elif isinstance(node, Loop):
-            await self._repeat(state, node)
-        elif isinstance(node, Delegate):
-            await self._delegate(state, node)
-        else:
-            self._interpreter.move(state.thread, _ADVANCE)
 
     async def _holds(self, state: ThreadState, node: Term) -> bool:
         answer = await self._steps.ask(state, node)
@@ -225,10 +225,7 @@ class ControlFlow:
         body, thread = fork.body, fork.state.thread
         summary = summarise(body, self._summaries)
         ctx = self._interpreter.config.threads[thread].ctx
-        most = {
-            r: min(whole(base + slope * ctx) for base, slope in (line, summary.filling[r]))
-            for r, line in summary.ignoring.items()
-        }
+        most = {r: weighted_cost(summary, Weight(1, ctx, 0), r) for r in summary.ignoring}
         room = self._steps.scheduler.room(thread)
         room |= {r: max(0, min(left, room.get(r, left))) for r, left in outer.items()}
         named = body.site.name and body.site.form in ("delegate", "routine")
