@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from calculus.providers.apis import ANTHROPIC_CALLER_TOOLS, MESSAGES
 from calculus.providers.dialects.base import (
     Dialect,
     Json,
@@ -25,10 +25,10 @@ from calculus.providers.dialects.base import (
 _IMAGE_TOKENS = 4784
 _HIDDEN_PROMPT = 1000  # Anthropic lists up to 804 tokens for tools
 _BUILT_IN_TOOL = 2500  # and about 1,200 for the largest tool that the caller runs
-_CALLER_RUNS = re.compile(r"(bash|text_editor|computer|memory)_\d+")
+(_CAP,) = MESSAGES.caps
 _TEXT = frozenset({"text", "tool_use", "thinking", "redacted_thinking", "search_result"})
 _PROMPTED = frozenset({"tools", "thinking", "output_config", "output_format"})
-_NOT_INPUT = frozenset({"messages", "max_tokens", "stream"})
+_NOT_INPUT = frozenset({"messages", _CAP, "stream"})
 _UNBOUNDED = frozenset({"fallbacks", "mcp_servers", "container", "compaction", "thread"})
 _COUNTS = (
     "input_tokens",
@@ -64,7 +64,7 @@ class Messages(Dialect):
         terms = Terms(
             None, body.get("speed") == "fast", _is_regional(body.get("inference_geo")), cache
         )
-        output = 0 if body.get("max_tokens") == 0 else cap(body.get("max_tokens"))
+        output = 0 if body.get(_CAP) == 0 else cap(body.get(_CAP))
         request = Request(
             body["model"], listed(body["messages"]), without(body, _NOT_INPUT), output, terms
         )
@@ -74,7 +74,7 @@ class Messages(Dialect):
             request.extra_input += _HIDDEN_PROMPT
         for tool in body.get("tools") or ():
             kind = tool.get("type") or "custom"
-            if _CALLER_RUNS.fullmatch(kind):
+            if ANTHROPIC_CALLER_TOOLS.fullmatch(kind):
                 request.extra_input += _BUILT_IN_TOOL
             elif kind != "custom":
                 request.unbounded = f"the provider's tool `{kind}`"
@@ -90,7 +90,7 @@ class Messages(Dialect):
         return () if isinstance(content := turn.get("content"), str) else _blocks(content)
 
     def output_cap(self, body: Json, tokens: int, host: str) -> Json:
-        return {"max_tokens": tokens}
+        return {_CAP: tokens}
 
     def usage(self, reply: Json) -> Usage:
         usage = reply["usage"]

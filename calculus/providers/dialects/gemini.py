@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from calculus.providers.apis import GEMINI
 from calculus.providers.dialects.base import (
     Dialect,
     Json,
@@ -21,6 +22,7 @@ from calculus.providers.dialects.base import (
     without,
 )
 
+(_CAP,), (_REPLIES,) = GEMINI.caps, GEMINI.replies
 _TEXT = frozenset({"text", "thought", "thoughtSignature", "functionCall", "functionResponse"})
 
 
@@ -51,16 +53,12 @@ class Generate(Dialect):
         fields = _camel(body)
         config = _camel(fields.get("generationConfig"))
         rest = without(fields, frozenset({"contents"}))
-        rest["generationConfig"] = without(config, frozenset({"maxOutputTokens"}))
+        rest["generationConfig"] = without(config, frozenset({_CAP}))
         terms = Terms(fields.get("serviceTier"))
         request = Request(
-            _model(path),
-            listed(fields.get("contents")),
-            rest,
-            cap(config.get("maxOutputTokens")),
-            terms,
+            _model(path), listed(fields.get("contents")), rest, cap(config.get(_CAP)), terms
         )
-        request.replies = count(config.get("candidateCount") or 1)
+        request.replies = count(config.get(_REPLIES) or 1)
         request.held = [
             *(
                 Part(f"`{key}`", media=True)
@@ -83,8 +81,7 @@ class Generate(Dialect):
     def output_cap(self, body: Json, tokens: int, host: str) -> Json:
         given = [key for key in ("generationConfig", "generation_config") if key in body]
         return {
-            key: _camel(body.get(key)) | {"maxOutputTokens": tokens}
-            for key in given or ["generationConfig"]
+            key: _camel(body.get(key)) | {_CAP: tokens} for key in given or ["generationConfig"]
         }
 
     def usage(self, reply: Json) -> Usage:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
+from calculus.providers.apis import CHAT, COMPLETIONS, OPENAI_CALLER_TOOLS, RESPONSES, chat_caps
 from calculus.providers.dialects.base import (
     Dialect,
     Json,
@@ -26,10 +27,8 @@ from calculus.providers.dialects.base import (
 
 _IMAGE_TOKENS = 48_169  # the most that OpenAI lists for one tiled image, on gpt-4o-mini
 _TEXT = frozenset({"text", "input_text", "output_text", "refusal", "summary_text"})
-_OWN_TOOLS = frozenset({"function", "custom", "apply_patch", "local_shell"})
-_CHAT_CAPS = ("max_completion_tokens", "max_tokens")
 _NOT_INPUT = frozenset(
-    {*_CHAT_CAPS, "max_output_tokens", "stream", "stream_options", "messages", "input"}
+    {*CHAT.caps, *RESPONSES.caps, "stream", "stream_options", "messages", "input"}
 )
 # These run searches, other models or more than one request. Some belong to compatible servers.
 _UNBOUNDED = frozenset(
@@ -37,14 +36,6 @@ _UNBOUNDED = frozenset(
     | {"data_sources", "multi_agent", "background", "context_management", "prompt"}
 )
 _searches = lru_cache(maxsize=256)(re.compile(r"-search(-|$)|deep-research|:online$").search)
-_OPENAI_MODEL = re.compile(r"(^|[:/])(gpt-(?!oss)|chatgpt|o\d)")
-
-
-@lru_cache(maxsize=256)
-def output_cap_key(model: str, host: str) -> str:
-    """OpenAI's newer models reject `max_tokens`, and other servers may ignore its successor."""
-    theirs = _OPENAI_MODEL.search(model) or re.search("openai|azure", host)
-    return "max_completion_tokens" if theirs else "max_tokens"
 
 
 def _request(body: Json, raw: bytes, turns: Sequence[Any], output: int | None) -> Request:
@@ -66,7 +57,7 @@ def _hosted_tool(tools: Any) -> str | None:
     for tool in tools or ():
         kind = tool.get("type", "function")
         hosted = _hosted_tool(tool.get("tools")) if kind == "namespace" else None
-        if hosted or (kind != "namespace" and kind not in _OWN_TOOLS):
+        if hosted or (kind != "namespace" and kind not in OPENAI_CALLER_TOOLS):
             return hosted or f"the provider's tool `{kind}`"
     return None
 
@@ -97,9 +88,9 @@ class Chat(Dialect):
         return "messages" in body
 
     def read(self, body: Json, path: str, raw: bytes) -> Request:
-        output = cap(body.get("max_completion_tokens"), body.get("max_tokens"))
+        output = cap(*map(body.get, CHAT.caps))
         request = _request(body, raw, listed(body["messages"]), output)
-        request.replies = count(body.get("n") or 1)
+        request.replies = max(counts(body, *CHAT.replies)) or 1
         if body.get("prediction"):  # its rejected tokens are billed as output
             request.extra_output = len(json.dumps(body["prediction"]))
         if not request.model and (deployment := re.search("/deployments/([^/]+)/", path)):
@@ -111,8 +102,8 @@ class Chat(Dialect):
         return [*parts, Part("an earlier audio reply", media=True)] if turn.get("audio") else parts
 
     def output_cap(self, body: Json, tokens: int, host: str) -> Json:
-        given = [key for key in _CHAT_CAPS if body.get(key) is not None]
-        return dict.fromkeys(given or [output_cap_key(body.get("model") or "", host)], tokens)
+        given = [key for key in CHAT.caps if body.get(key) is not None]
+        return dict.fromkeys(given or chat_caps(body.get("model") or "", host)[:1], tokens)
 
     def usage_option(self, body: Json) -> Json | None:
         options = body.get("stream_options") or {}
@@ -138,10 +129,9 @@ class Completions(Chat):
 
     def read(self, body: Json, path: str, raw: bytes) -> Request:
         prompts = listed(body.get("prompt"))
-        request = _request(
-            without(body, frozenset({"prompt"})), raw, [prompts], cap(body.get("max_tokens"))
-        )
-        each = max(counts(body, "n", "best_of")) or 1
+        output = cap(*map(body.get, COMPLETIONS.caps))
+        request = _request(without(body, frozenset({"prompt"})), raw, [prompts], output)
+        each = max(counts(body, *COMPLETIONS.replies)) or 1
         request.replies = each * max(1, sum(not isinstance(prompt, int) for prompt in prompts))
         request.extra_input *= request.replies
         return request
@@ -150,7 +140,7 @@ class Completions(Chat):
         return ()
 
     def output_cap(self, body: Json, tokens: int, host: str) -> Json:
-        return {"max_tokens": tokens}
+        return {COMPLETIONS.caps[0]: tokens}
 
 
 class Responses(Dialect):
@@ -164,7 +154,7 @@ class Responses(Dialect):
         }.isdisjoint(body)
 
     def read(self, body: Json, path: str, raw: bytes) -> Request:
-        request = _request(body, raw, listed(body.get("input")), cap(body.get("max_output_tokens")))
+        request = _request(body, raw, listed(body.get("input")), cap(body.get(RESPONSES.caps[0])))
         if (body.get("reasoning") or {}).get("mode") == "pro":
             request.unbounded = "`reasoning.mode` of `pro`"
         if previous := body.get("previous_response_id"):
@@ -188,7 +178,7 @@ class Responses(Dialect):
             yield Part(f"a `{kind}` item", turn.get("encrypted_content"), held_id=turn.get("id"))
 
     def output_cap(self, body: Json, tokens: int, host: str) -> Json:
-        return {"max_output_tokens": tokens}
+        return {RESPONSES.caps[0]: tokens}
 
     def usage(self, reply: Json) -> Usage:
         if reply.get("status") in ("queued", "in_progress"):

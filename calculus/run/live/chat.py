@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from calculus.errors import UsageError
+from calculus.providers.apis import MESSAGES, chat_caps
 from calculus.providers.dialects.base import FRAMING
-from calculus.providers.dialects.openai import output_cap_key
 from calculus.run.live.conversation import FRAME, Message
 from calculus.run.live.step import Step
 
@@ -92,7 +92,7 @@ class Chat:
         response = self._client.chat.completions.create(
             model=model,
             messages=[*system, *({"role": m.role, "content": m.content} for m in messages)],
-            **{output_cap_key(model, self._client.base_url.host): output, **self._options},
+            **{chat_caps(model, self._client.base_url.host)[0]: output, **self._options},
         )
         return response, lambda r: (
             r.choices[0].message.content or "",
@@ -106,7 +106,7 @@ class Chat:
             model=model,
             messages=[{"role": m.role, "content": m.content} for m in messages],
             **{
-                "max_tokens": output,
+                MESSAGES.caps[0]: output,
                 **({"system": self._system} if self._system else {}),
                 **self._options,
             },
