@@ -1,11 +1,11 @@
-"""What calc can say about a file."""
+"""Errors and warnings about a `.wf` file, each with a code and a position."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
-from calculus.errors import CalcError
+from calculus.errors import CalcError, UsageError
 
 Code: TypeAlias = Literal[
     "syntax",
@@ -46,8 +46,8 @@ class Diagnostic(NamedTuple):
         return "error" if self.is_error else "warning"
 
 
-class Refusal(CalcError):
-    """Carries a diagnostic out of the construct that caused it."""
+class SourceError(CalcError):
+    """A mistake in a `.wf` file, raised with its diagnostic."""
 
     def __init__(self, code: Code, span: Span, message: str, *helps: str) -> None:
         super().__init__(message)
@@ -59,3 +59,7 @@ def did_you_mean(name: str, candidates: Iterable[str]) -> tuple[str, ...]:
 
     closest = difflib.get_close_matches(name[:100], list(candidates)[:2000], n=1)
     return tuple(f"did you mean `{match}`?" for match in closest)
+
+
+def unknown_name(message: str, name: str, candidates: Iterable[str]) -> UsageError:
+    return UsageError("; ".join([message, *did_you_mean(name, candidates)]))

@@ -41,6 +41,8 @@ class Extreme(str):
 
 
 class Formula:
+    """A polynomial that is not constant, with the arithmetic that the checker needs."""
+
     __slots__ = ("terms",)
 
     def __init__(self, terms: Terms) -> None:

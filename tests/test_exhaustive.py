@@ -13,7 +13,7 @@ from calculus.check.witness import Witness
 from calculus.core import checker, potential, semantics, terms
 from calculus.core.terms import NOWHERE, SKIP, Call, Seq, Site
 from calculus.report.html import costliest, structure
-from calculus.run.choosers import Random
+from calculus.run.choosers import RandomChooser
 from calculus.run.interpreter import Interpreter, steps_in
 from calculus.run.live.control_flow import ControlFlow
 from calculus.run.live.thread_state import ThreadState
@@ -55,7 +55,7 @@ def live_run(_):
 
 
 def outline(_):
-    structure._Outline(SimpleNamespace(witness=None, shape=SimpleNamespace(term=NODE)))
+    structure._Outline(SimpleNamespace(witness=None, analysis=SimpleNamespace(term=NODE)))
 
 
 TRAVERSALS = {
@@ -79,7 +79,7 @@ PASSES = {
     "Meter.find_step": lambda _: meter.Meter(NODE, summaries()).crossing(NODE, "usd", 0),
     "Witness._choose": lambda _: Witness(NODE, {}, ["usd"], summaries()),
     "Witness.trace.<locals>.entries": lambda _: bare(Witness, term=NODE).trace(None),
-    "simulate": lambda _: simulate(NODE, {}, Random(0)),
+    "simulate": lambda _: simulate(NODE, {}, RandomChooser(0)),
     "ControlFlow._execute": live_run,
     "CostliestRun.__init__": costliest_run,
     "_Outline.__init__": outline,

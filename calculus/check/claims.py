@@ -16,7 +16,7 @@ from calculus.syntax.scope import Condition
 
 
 class Claims:
-    """Raises `LimitError` for a bound too large or too tangled to work with."""
+    """A workflow's bound and proof obligations. Raises `LimitError` if they are too large."""
 
     def __init__(self, program: Program, workflow: Workflow) -> None:
         self.workflow = workflow

@@ -1,4 +1,4 @@
-"""Changes that make a rejected workflow pass. Each is tried on the whole workflow first."""
+"""Suggests edits that make a rejected workflow pass. Each is checked before it is offered."""
 
 from __future__ import annotations
 
@@ -19,10 +19,12 @@ from calculus.syntax.scope import Condition
 _TRIED = "#count"
 _LARGEST_EDITED = 5000  # statements; each edit tried elaborates the workflow again
 _MOST_TRIED = 4
-_PLENTY = 10**18
+_ANY_COUNT = 10**18
 
 
 class Fixer:
+    """Writes a diagnostic's advice: a narrower range, a shorter loop or a higher limit."""
+
     def __init__(self, program: Program, claims: Claims, solver: Solver, start: Values) -> None:
         self._program, self._claims, self._start = program, claims, start
         # Advice is not worth a long wait.
@@ -36,15 +38,15 @@ class Fixer:
         }
         narrowing = [partial(self._narrow, name) for name in sorted(params)]
         lowering = [partial(self._lower, loop) for loop in sites.values()]
-        less = _first([*narrowing[:_MOST_TRIED], *lowering[:_MOST_TRIED]])
-        return tuple(filter(None, (less, _first([self._raise_limits]))))
+        less = _first_advice([*narrowing[:_MOST_TRIED], *lowering[:_MOST_TRIED]])
+        return tuple(filter(None, (less, _first_advice([self._raise_limits]))))
 
     def limit_for(self, site: Site) -> str:
-        """For a loop with no count."""
+        """Advice for a loop with no count: the greatest count that fits, if that is known."""
         most = None
         if len(self._claims.workflow.endless) == 1:
-            most = _first([lambda: str(self._most_rounds(site, 1, _PLENTY) or "")])
-        if not most or int(most) == _PLENTY:
+            most = _first_advice([lambda: str(self._most_rounds(site, 1, _ANY_COUNT) or "")])
+        if not most or int(most) == _ANY_COUNT:
             return "give it a limit, as in `loop 10`"
         return f"give it a limit: `loop {most}` is the most that fits"
 
@@ -56,11 +58,8 @@ class Fixer:
     def _narrow(self, name: str) -> str | None:
         most, _ = safe_up_to(self._solver, self._claims.conditions(), name)
         low = self._solver.ranges[name].low
-        return (
-            None
-            if most is None
-            else f"lower the top of `{name}` to {most}: `param {name} in {low}..{most}`"
-        )
+        advice = f"lower the top of `{name}` to {most}: `param {name} in {low}..{most}`"
+        return None if most is None else advice
 
     def _lower(self, loop: Loop) -> str | None:
         site = loop.site
@@ -74,9 +73,8 @@ class Fixer:
     def _place(self, offset: int, keyword: str) -> str:
         source = self._program.source
         shared = len(re.findall(rf"\b{keyword}\b", source.line_text(offset).partition("#")[0])) > 1
-        return f"line {source.line(offset)}" + (
-            f", column {source.column(offset)}" if shared else ""
-        )
+        column = f", column {source.column(offset)}" if shared else ""
+        return f"line {source.line(offset)}{column}"
 
     def _most_rounds(self, site: Site, low: int, high: int) -> int | None:
         conditions = self._edited({(site.start, COUNT): formula.parameter(_TRIED)}).conditions()
@@ -112,9 +110,8 @@ class Fixer:
     def _describe(self, raised: Mapping[tuple[int, str], int]) -> str | None:
         arguments: dict[int, list[str]] = {}
         for (offset, resource), amount in raised.items():
-            arguments.setdefault(offset, []).append(
-                f"{resource}: {units.literal(resource, amount)}"
-            )
+            argument = f"{resource}: {units.literal(resource, amount)}"
+            arguments.setdefault(offset, []).append(argument)
         changes = [
             "the budget"
             if offset == self._claims.workflow.site.start
@@ -128,7 +125,7 @@ class Fixer:
         return "raise " + ", and ".join(parts) if len(parts) <= _MOST_TRIED else None
 
 
-def _first(attempts: Iterable[Callable[[], str | None]]) -> str | None:
+def _first_advice(attempts: Iterable[Callable[[], str | None]]) -> str | None:
     for attempt in attempts:
         try:
             if advice := attempt():

@@ -1,9 +1,9 @@
-"""Exactly what a straight run spends, windows included, without unrolling it.
+"""Computes exactly what one run spends, context windows included, without unrolling its loops.
 
-A straight term is ground, has no branch and no grant, and runs with every step at its cap. Its
-summary that ignores windows is exact but for the tokens that windows cut off. The conversation
-only grows, so nearly every part of a run lies wholly before or wholly after a window is reached,
-and has a closed form.
+The run is a straight term: it has no parameter, branch or grant, and every step spends its cap. Its
+summary that ignores windows is exact but for the tokens that windows cut off. The conversation only
+grows, so nearly every part of a run lies wholly before or wholly after a window is reached, and has
+a closed form.
 """
 
 from __future__ import annotations
@@ -22,8 +22,8 @@ RunsToPass: TypeAlias = Callable[[Term, int, int, int], int]
 """How often a part runs before a wanted step, given a maximum, `ctx` and the spend so far."""
 
 
-class _Reach(NamedTuple):
-    """What a part's calls to one model want to send, beyond the `ctx` that the part starts with."""
+class _Demand(NamedTuple):
+    """The tokens that a part's calls to one model would send, beyond the `ctx` it starts with."""
 
     calls: int
     total: int
@@ -37,7 +37,7 @@ class _Window:
     def __init__(self, calls: list[Call], order: list[Term], known: Mapping[Term, Summary]) -> None:
         self.size, self.rate = whole(calls[0].window or 0), calls[0].rate
         self._known = known
-        self._reach: dict[Term, _Reach] = {c: _Reach(1, *[whole(c.prompt)] * 3) for c in calls}
+        self._demand: dict[Term, _Demand] = {c: _Demand(1, *[whole(c.prompt)] * 3) for c in calls}
         self._in_delegates: Counter[Term] = Counter()
         self._straddling: dict[tuple[Term, int], int] = {}
         for node in order:
@@ -47,32 +47,32 @@ class _Window:
         return whole(self._known[node].growth)
 
     def _measure(self, node: Term) -> None:
-        reach, fixed = self._reach, self._in_delegates
+        demand, fixed = self._demand, self._in_delegates
         match node:
             case Seq():
                 fixed[node] = fixed[node.first] + fixed[node.second]
-                a, b = reach.get(node.first), reach.get(node.second)
+                a, b = demand.get(node.first), demand.get(node.second)
                 if b:
                     g = self._growth(node.first)
-                    b = _Reach(b.calls, b.total + b.calls * g, b.least + g, b.most + g)
+                    b = _Demand(b.calls, b.total + b.calls * g, b.least + g, b.most + g)
                 if a and b:
                     least, most = min(a.least, b.least), max(a.most, b.most)
-                    a = _Reach(a.calls + b.calls, a.total + b.total, least, most)
+                    a = _Demand(a.calls + b.calls, a.total + b.total, least, most)
                 if either := a or b:
-                    reach[node] = either
+                    demand[node] = either
             case Call() | Tool() | Skip():
                 pass  # this window's calls were measured first
             case Loop():
                 n = whole(node.count)
                 fixed[node] = n * fixed[node.body]
-                if n and (a := reach.get(node.body)):
+                if n and (a := demand.get(node.body)):
                     g = self._growth(node.body)
                     total = n * a.total + a.calls * g * whole(triangle(n))
-                    reach[node] = _Reach(n * a.calls, total, a.least, a.most + (n - 1) * g)
+                    demand[node] = _Demand(n * a.calls, total, a.least, a.most + (n - 1) * g)
             case Delegate() if node.grant is None:
                 fixed[node] = fixed[node.body]
-                if node.body in reach:
-                    reach[node] = reach[node.body]
+                if node.body in demand:
+                    demand[node] = demand[node.body]
             case Delegate():
                 fixed[node] = self.cut_off(node.body, 1, 0)
             case Branch():
@@ -84,20 +84,22 @@ class _Window:
         return times * self._in_delegates[node] + self._repeated(node, times, ctx)
 
     def _repeated(self, node: Term, times: int, ctx: int) -> int:
-        if (reach := self._reach.get(node)) is None:
+        if (demand := self._demand.get(node)) is None:
             return 0
         stride, room = self._growth(node), self.size - ctx
-        if reach.most + (times - 1) * stride <= room:
+        if demand.most + (times - 1) * stride <= room:
             return 0
         if stride == 0 and times > 1:
             return times * self._repeated(node, 1, ctx)
         # Rounds before `first` lose nothing; from `full` on, every call fills the window.
-        first = 0 if reach.most > room else (room - reach.most) // stride + 1
-        full = 0 if reach.least >= room else -((reach.least - room) // stride) if stride else times
+        first = 0 if demand.most > room else (room - demand.most) // stride + 1
+        full = (
+            0 if demand.least >= room else -((demand.least - room) // stride) if stride else times
+        )
         full = min(max(full, first), times)
         later_rounds = whole(triangle(times)) - whole(triangle(full))
-        cut = (times - full) * (reach.total - reach.calls * room)
-        cut += reach.calls * stride * later_rounds
+        cut = (times - full) * (demand.total - demand.calls * room)
+        cut += demand.calls * stride * later_rounds
         for index in range(first, full):
             cut += self._straddle(node, ctx + index * stride)
         return cut
@@ -145,6 +147,8 @@ class StepInRun(NamedTuple):
 
 
 class Meter:
+    """Measures the spend of any part of a straight term, and finds steps in it."""
+
     def __init__(self, term: Term, known: dict[Term, Summary]) -> None:
         summarise(term, known)
         self._known = known

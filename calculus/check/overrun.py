@@ -56,22 +56,17 @@ def explain_overrun(
     try:
         resources = list(dict.fromkeys([resource, *program.scope.resources]))
         witness = Witness(claims.workflow.term, values, resources, claims.known, delegate)
-        return _with_witness(program, claims, broken, witness, diagnostic, who)
+        part = delegate.body if delegate else claims.workflow.term
+        return _with_witness(program, part, broken, witness, diagnostic, who)
     except LimitError as error:
         return Overrun(diagnostic._replace(notes=(f"no run is shown: {error}",)))
 
 
 def _with_witness(
-    program: Program,
-    claims: Claims,
-    broken: Obligation,
-    witness: Witness,
-    plain: Diagnostic,
-    who: str,
+    program: Program, part: Term, broken: Obligation, witness: Witness, plain: Diagnostic, who: str
 ) -> Overrun:
     resource, values = broken.resource, dict(witness.params)
     need, limit = value_at(broken.need, values), value_at(broken.limit, values)
-    part = broken.delegate.body if broken.delegate else claims.workflow.term
     run = witness.straight(part)
     spend = witness.meter.spend(run, resource)
     notes, loops = _shares(program, witness, run)
@@ -79,15 +74,12 @@ def _with_witness(
     if spend <= limit:
         if any(isinstance(n, Delegate) and resource in (n.grant or ()) for n in postorder(part)):
             why = "grants reserve the rest"
-            notes = (*notes, "a parent is charged the whole of each grant, spent or not")
+            note = "a parent is charged the whole of each grant, spent or not"
         else:
             why = "the bound is conservative"
-            notes = (
-                *notes,
-                "the bound takes the worst of both sides of an `if`, and estimates windows",
-            )
+            note = "the bound takes the worst of both sides of an `if`, and estimates windows"
         message = f"{plain.message}; the costliest run found spends {spent}, and {why}"
-        return Overrun(plain._replace(message=message, notes=notes), witness, loops)
+        return Overrun(plain._replace(message=message, notes=(*notes, note)), witness, loops)
     crossing = witness.meter.crossing(run, resource, limit)
     message, label = plain.message, _crossing_label(crossing, resource, broken)
     if plain.code == "handle-reused":

@@ -1,4 +1,4 @@
-"""Terms made from other terms."""
+"""Rewrites terms: substitutes values for parameters, and removes grants."""
 
 from __future__ import annotations
 
@@ -32,9 +32,8 @@ def instantiate(term: Term, values: Mapping[str, int]) -> dict[Term, Term]:
         match node:
             case Call(cost, rate, prompt, output, window, site):
                 window = None if window is None else amount(window)
-                node = Call(
-                    vector(cost), vector(rate), amount(prompt), amount(output), window, site
-                )
+                prompt, output = amount(prompt), amount(output)
+                node = Call(vector(cost), vector(rate), prompt, output, window, site)
             case Tool(cost, result, site):
                 node = Tool(vector(cost), amount(result), site)
             case Loop(count, body, site):

@@ -1,4 +1,4 @@
-"""Greatest and least values over the parameters. Bisects, because Z3's optimiser stalls."""
+"""Maximises and minimises amounts over the parameters. Bisects, as Z3's optimiser stalls."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def last_true(holds: Callable[[int], bool], low: int, high: int) -> int:
 
 
 def greatest(solver: Solver, amount: Amount, start: Values, ceiling: int | None = None) -> Greatest:
-    """`start` is any admitted point, and `ceiling` a value that `amount` is known not to pass."""
+    """Maximises `amount` from `start`, any admitted values. `ceiling` is a known upper bound."""
     if isinstance(amount, int):
         return Greatest(amount, start)
     best = _climb(solver, amount, start)

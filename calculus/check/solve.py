@@ -1,4 +1,4 @@
-"""The greatest value of a parameter up to which a file checks."""
+"""Finds the greatest value of a parameter up to which a file passes, for `calc solve`."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from calculus.check.claims import Claims
 from calculus.check.search import safe_up_to
 from calculus.check.solver import DEFAULT_TIMEOUT, Undecided
 from calculus.check.verdicts import check, solver_for
-from calculus.diagnostics import Diagnostic, did_you_mean
+from calculus.diagnostics import Code, Diagnostic, unknown_name
 from calculus.errors import LimitError, UsageError
 from calculus.syntax import tree
 from calculus.syntax.program import Program
@@ -27,8 +27,7 @@ def solve(program: Program, param: str, *, timeout: float = DEFAULT_TIMEOUT) -> 
     if param in scope.pinned:
         raise UsageError(f"`{param}` can't be both set and solved for")
     if not program.errors and param not in scope.ranges:
-        hint = did_you_mean(param, scope.ranges)
-        raise UsageError("; ".join([f"{program.source.name} has no parameter `{param}`", *hint]))
+        raise unknown_name(f"{program.source.name} has no parameter `{param}`", param, scope.ranges)
     workflows = [program.workflow(name) for name in scope.workflows]
     solver = solver_for(program, timeout)
     try:
@@ -42,7 +41,5 @@ def solve(program: Program, param: str, *, timeout: float = DEFAULT_TIMEOUT) -> 
         return Solution(param, *safe_up_to(solver, claims, param), [])
     except (Undecided, LimitError) as error:
         where = tree.span(scope.declared[param])
-        stuck = Diagnostic(
-            "limit" if isinstance(error, LimitError) else "undecided", where, str(error)
-        )
-        return Solution(param, None, False, [stuck])
+        code: Code = "limit" if isinstance(error, LimitError) else "undecided"
+        return Solution(param, None, False, [Diagnostic(code, where, str(error))])

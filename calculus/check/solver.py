@@ -56,7 +56,7 @@ def is_ground(condition: Condition) -> bool:
 
 
 class Solver(NamedTuple):
-    """The values that parameters may take: within `ranges`, and meeting `assumptions`."""
+    """Finds parameter values within `ranges` that meet `assumptions`, with Z3 if need be."""
 
     ranges: Mapping[str, Range]
     assumptions: tuple[Condition, ...] = ()

@@ -54,7 +54,7 @@ def solver_for(
     return Solver(program.scope.ranges, tuple(program.scope.assumptions), timeout, always_z3)
 
 
-def vacuous(program: Program, solver: Solver) -> Diagnostic:
+def _vacuous_assumptions(program: Program, solver: Solver) -> Diagnostic:
     """Points at the first assumption that leaves no values."""
 
     def leaves_values(count: int) -> bool:
@@ -85,41 +85,33 @@ def check(
     if not diagnostics:
         try:
             if (start := solver.example()) is None:
-                diagnostics.append(vacuous(program, solver))
+                diagnostics.append(_vacuous_assumptions(program, solver))
         except Undecided as error:
             undecided = True
             message = f"could not tell whether any values satisfy the assumptions: {error}"
-            diagnostics.append(
-                Diagnostic(
-                    "undecided",
-                    solver.assumptions[-1].span if solver.assumptions else (0, 0),
-                    message,
-                )
-            )
+            span = solver.assumptions[-1].span if solver.assumptions else (0, 0)
+            diagnostics.append(Diagnostic("undecided", span, message))
     outcomes = []
     for name in program.scope.workflows if only is None else [only]:
         workflow = program.workflow(name)
         diagnostics += workflow.errors
         if undecided and not workflow.errors:
-            outcomes.append(
-                Outcome(
-                    workflow, "unknown", dict.fromkeys(program.scope.resources), {}, None, False
-                )
-            )
+            no_bounds = dict.fromkeys(program.scope.resources)
+            outcomes.append(Outcome(workflow, "unknown", no_bounds, {}, None, False))
         elif start is not None and not workflow.errors:
             try:
                 checker = _WorkflowCheck(program, workflow, solver, start, record)
                 outcomes += filter(None, [checker.outcome()])
                 diagnostics += checker.diagnostics
             except LimitError as error:
-                diagnostics.append(_at(workflow.site, "limit", str(error)))
+                diagnostics.append(_diagnostic(workflow.site, "limit", str(error)))
         if any(found.code == "limit" for found in workflow.errors):
             break  # so that a file of many such workflows is still refused quickly
     return Report(program, outcomes, tidy([*diagnostics, *program.warnings]))
 
 
 def tidy(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
-    """Once each, in the file's order, and no more errors than anyone would read."""
+    """Sorts diagnostics by position, drops repeats and caps the number of errors."""
     unique = sorted(dict.fromkeys(diagnostics), key=lambda diagnostic: diagnostic.span[0])
     hidden = [diagnostic for diagnostic in unique if diagnostic.is_error][limits.ERRORS :]
     if not hidden:
@@ -128,11 +120,13 @@ def tidy(diagnostics: list[Diagnostic]) -> list[Diagnostic]:
     return [*unique[: unique.index(hidden[0])], more]
 
 
-def _at(site: Site, code: Code, message: str, *helps: str) -> Diagnostic:
+def _diagnostic(site: Site, code: Code, message: str, *helps: str) -> Diagnostic:
     return Diagnostic(code, (site.start, site.end), message, helps=helps)
 
 
 class _WorkflowCheck:
+    """Checks one workflow's amounts, grants and budget, and collects the diagnostics."""
+
     def __init__(
         self,
         program: Program,
@@ -149,7 +143,7 @@ class _WorkflowCheck:
         self._unproved: list[Obligation] = []
 
     def outcome(self) -> Outcome | None:
-        """None if an amount can be negative, since a bound over such amounts means nothing."""
+        """The verdict and bounds, or None if an amount can be negative, which voids a bound."""
         workflow, resources = self.workflow, self.program.scope.resources
         self._check_amounts()
         if any(found.code == "bad-amount" for found in self.diagnostics):
@@ -161,7 +155,7 @@ class _WorkflowCheck:
         fixer = Fixer(self.program, self.claims, self.solver, self.start)
         for site in workflow.endless.values():
             message = "this loop has no limit, so nothing bounds the run"
-            self.diagnostics.append(_at(site, "runaway", message, fixer.limit_for(site)))
+            self.diagnostics.append(_diagnostic(site, "runaway", message, fixer.limit_for(site)))
         witness = self._check_obligations(fixer)
         codes = {found.code for found in self.diagnostics}
         verdict = "proved" if not codes else "unknown" if codes == {"undecided"} else "rejected"
@@ -185,9 +179,8 @@ class _WorkflowCheck:
                 self.diagnostics.append(Diagnostic("undecided", claim.span, message))
                 continue
             if values is not None:
-                when = describe_values(
-                    {name: values[name] for name in sorted(formula.parameters(claim.left))}
-                )
+                names = sorted(formula.parameters(claim.left))
+                when = describe_values({name: values[name] for name in names})
                 advice = ("narrow the range, or rule those values out with `assume`",)
                 fault = "window is below 1" if claim.right else "amount is negative"
                 message = f"this {fault} when {when}"
@@ -213,7 +206,7 @@ class _WorkflowCheck:
             except Undecided as error:
                 message = f"could not tell whether the {what} of `{resource}` holds: {error}"
                 advice = "allow more with `--timeout`, narrow the ranges, or pin some with `--set`"
-                self.diagnostics.append(_at(site, "undecided", message, advice))
+                self.diagnostics.append(_diagnostic(site, "undecided", message, advice))
                 continue
             if values is None:
                 self._unproved.pop()
@@ -226,23 +219,19 @@ class _WorkflowCheck:
             )
         if overruns and not self.workflow.endless:
             helps = fixer.advice([loop for overrun in overruns for loop in overrun.loops], params)
-            overruns[0] = overruns[0]._replace(
-                diagnostic=overruns[0].diagnostic._replace(helps=helps)
-            )
+            advised = overruns[0].diagnostic._replace(helps=helps)
+            overruns[0] = overruns[0]._replace(diagnostic=advised)
         self.diagnostics += [overrun.diagnostic for overrun in overruns]
         return next((overrun.witness for overrun in overruns if overrun.witness), None)
 
     def _sound_bounds(self) -> dict[str, Amount]:
-        """A grant that may not hold says nothing of what its delegate spends, so it is dropped."""
+        """The bound on each resource, without relying on any grant that was not proved."""
         bounds = self.claims.bound
         if dropped := {(o.delegate, o.resource) for o in self._unproved if o.delegate}:
-            bounds = bound(
-                summarise(without_grants(self.workflow.term, dropped), self.claims.known)
-            )
+            term = without_grants(self.workflow.term, dropped)
+            bounds = bound(summarise(term, self.claims.known))
         found = {resource: bounds.get(resource, 0) for resource in self.program.scope.resources}
-        return {
-            resource: amount for resource, amount in found.items() if not self._is_endless(amount)
-        }
+        return {r: amount for r, amount in found.items() if not self._is_endless(amount)}
 
     def _greatest(self, resource: str, amount: Amount) -> int | None:
         limit = self.workflow.budget.get(resource)
@@ -252,6 +241,8 @@ class _WorkflowCheck:
         if not found.exact:
             message = f"the bound on `{resource}` is loose or missing: Z3 ran out of time"
             self.diagnostics.append(
-                _at(self.workflow.site, "loose-bound", message, "allow more with `--timeout`")
+                _diagnostic(
+                    self.workflow.site, "loose-bound", message, "allow more with `--timeout`"
+                )
             )
         return found.bound

@@ -1,4 +1,4 @@
-"""How often each part of a ground term runs, and with how much conversation, at most."""
+"""Attributes cost to the parts of a term: how often each runs, and with how much conversation."""
 
 from __future__ import annotations
 
@@ -12,24 +12,27 @@ from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Skip, Term, T
 
 
 class Weight(NamedTuple):
-    """Each field is a sum over the node's runs."""
+    """How often a node runs. The other fields are sums over those runs."""
 
     runs: int
     ctx: int
     resent: int  # what later calls spend on one more token added here
+
+    def plus(self, other: Weight) -> Weight:
+        return Weight(self.runs + other.runs, self.ctx + other.ctx, self.resent + other.resent)
 
 
 ONCE = Weight(1, 0, 0)
 
 
 def weigh(term: Term, known: Mapping[Term, Summary], resource: str) -> dict[Term, Weight]:
-    """Counts both sides of every branch, so it is exact only for a term that has none."""
+    """The weight of each node. Both sides of a branch count, so it is exact only without one."""
     weights = {term: ONCE}
     for node in reversed(terms.postorder(term)):
         below = weights_below(node, weights[node], known, resource)
-        for child, (runs, ctx, resent) in zip(terms.children(node), below, strict=True):
-            before = weights.get(child, (0, 0, 0))
-            weights[child] = Weight(before[0] + runs, before[1] + ctx, before[2] + resent)
+        for child, weight in zip(terms.children(node), below, strict=True):
+            before = weights.get(child)  # if several parts share it
+            weights[child] = weight.plus(before) if before else weight
     return weights
 
 

@@ -54,7 +54,7 @@ class Witness:
             raise LimitError("the run spends too much to print")
 
     def straight(self, node: Term) -> Term:
-        """What this run makes of a node of the original term: see `meter`."""
+        """A node of the original term, with its branches resolved as this run takes them."""
         return self._straight[self._ground[node]]
 
     def goes_first(self, branch: Branch) -> bool:
@@ -72,7 +72,7 @@ class Witness:
         forked: dict[Term, Amount] = {}  # what a node's forks add, for the join that follows
         leading = {self._target}
 
-        def merit(side: Term, weight: Weight) -> tuple[int, ...]:
+        def rank(side: Term, weight: Weight) -> tuple[int, ...]:
             summary = summarise(straight[side], self.known)
             main, *others = (weighted_cost(summary, weight, r) for r in resources)
             later = weight.resent * whole(summary.growth) if foresight else 0
@@ -83,18 +83,19 @@ class Witness:
                 leading.add(node)
             new = terms.with_children(node, straight)
             match node:
-                case Seq() if node.first in forked and node.second in forked:
-                    forked[node] = forked[node.first] + forked[node.second]
-                case Seq() if node.first in forked:
-                    # The join appends what these branches added, not the most that any could.
-                    new = Seq(straight[node.first], derived.join(forked[node.first]), node.site)
+                case Seq():
+                    if node.first in forked and node.second in forked:
+                        forked[node] = forked[node.first] + forked[node.second]
+                    elif node.first in forked:
+                        # The join appends what these branches added, not the most that any could.
+                        new = Seq(straight[node.first], derived.join(forked[node.first]), node.site)
                 case Loop() if node.body in forked:
                     forked[node] = node.count * forked[node.body]
-                case Seq() | Call() | Tool() | Loop() | Skip():
+                case Call() | Tool() | Loop() | Skip():
                     pass
                 case Branch():
                     weight = self._weights[node]
-                    takes_first[node] = merit(node.first, weight) >= merit(node.second, weight)
+                    takes_first[node] = rank(node.first, weight) >= rank(node.second, weight)
                     new = straight[node.first if takes_first[node] else node.second]
                 case Delegate() if node.grant is None:
                     forked[node] = summarise(straight[node.body], self.known).growth

@@ -1,4 +1,4 @@
-"""`calc check`."""
+"""`calc check`: proves that workflows fit their budgets, or shows why they do not."""
 
 from __future__ import annotations
 
@@ -69,9 +69,8 @@ def _save(folder: str, path: str, written: list[str], question: str, script: str
     written.append(title)
     try:
         os.makedirs(folder, exist_ok=True)
-        with open(
-            os.path.join(folder, f"{len(written):03}.{title}.smt2"), "w", encoding="ascii"
-        ) as file:
+        target = os.path.join(folder, f"{len(written):03}.{title}.smt2")
+        with open(target, "w", encoding="ascii") as file:
             file.write(f"; {title}: unsat means that it holds for all values\n{script}")
     except OSError as error:
         raise UsageError(f"cannot write to {folder}: {error.strerror}") from error

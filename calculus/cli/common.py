@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 from calculus import limits
 from calculus.check.solver import DEFAULT_TIMEOUT
-from calculus.diagnostics import Diagnostic, did_you_mean
+from calculus.diagnostics import Diagnostic, unknown_name
 from calculus.errors import UsageError
 from calculus.report import terminal
 from calculus.syntax import tree
@@ -64,7 +64,7 @@ def pinned_values(assignments: Iterable[tuple[str, int]]) -> dict[str, int]:
 
 
 def pinned_counts(assignments: Iterable[tuple[str, str]]) -> dict[str, int]:
-    """For a `--set` that was read as a scan's, which takes text too."""
+    """Parses `--set` values as whole numbers, where a scan's parser has left them as text."""
     try:
         return pinned_values(count_assignment("=".join(pair)) for pair in assignments)
     except argparse.ArgumentTypeError as error:
@@ -76,8 +76,7 @@ def load_programs(paths: Sequence[str], pinned: Mapping[str, int]) -> list[Progr
     declared = {name for program in programs for name in program.scope.of_kind(tree.Param)}
     if all(program.parsed for program in programs):
         for name in sorted(pinned.keys() - declared):
-            hint = did_you_mean(name, sorted(declared))
-            raise UsageError("; ".join([f"there is no parameter `{name}` to set", *hint]))
+            raise unknown_name(f"there is no parameter `{name}` to set", name, sorted(declared))
     return programs
 
 

@@ -1,4 +1,4 @@
-"""`calc fmt`."""
+"""`calc fmt`: formats `.wf` files."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _replace(path: str, text: str, newline: str) -> None:
-    """In one step, so that a full disk or an interrupt can't leave half a file."""
+    """Rewrites the file atomically, so that a full disk or an interrupt can't leave half of it."""
     target = Path(path).resolve()
     if not target.is_file() or not os.access(target, os.W_OK):
         raise UsageError(f"cannot write {path}: it is not a writable file")

@@ -1,4 +1,4 @@
-"""`calc run --handlers`."""
+"""`calc run --handlers`: runs a workflow with the functions of a Python module."""
 
 from __future__ import annotations
 
@@ -18,27 +18,27 @@ from calculus.cli import common
 from calculus.core.terms import Site
 from calculus.errors import UsageError
 from calculus.report import as_json, terminal
-from calculus.run.live.config import require_known
 from calculus.run.live.conversation import as_text
+from calculus.run.live.options import require_known
 from calculus.run.live.workflow import Workflow
 from calculus.run.plan import Plan
 from calculus.run.simulate import Simulation, StepTaken
 from calculus.syntax.source import Source
 
 
-def _imported(name: str) -> Any:
+def _import_handlers(name: str) -> Any:
     is_file = name.endswith(".py")
     if is_file and not os.path.isfile(name):
         raise UsageError(f"cannot read {name}: there is no such file")
     sys.path.insert(0, os.path.abspath(os.path.dirname(name) if is_file else ""))
     try:
-        return _executed(Path(name)) if is_file else import_module(name)
+        return _import_file(Path(name)) if is_file else import_module(name)
     except Exception as error:
         raise UsageError(f"cannot import {name}: {type(error).__name__}: {error}") from error
 
 
-def _executed(path: Path) -> Any:
-    """By its path, since its name may be that of another module."""
+def _import_file(path: Path) -> Any:
+    """Imports a file by its path, since its name may be that of another module."""
     name = f"calc_handlers_{path.stem}" if path.stem in sys.modules else path.stem
     spec = util.spec_from_file_location(name, path)
     assert spec and spec.loader
@@ -47,22 +47,22 @@ def _executed(path: Path) -> Any:
     return module
 
 
-def _setting(module: Any, name: str, default: Any) -> Any:
-    """A function of that name is a step's handler."""
+def _module_setting(module: Any, name: str, default: Any) -> Any:
+    """The module's variable `name`, or `default`. A function of that name is a handler instead."""
     value = getattr(module, name, default)
     return default if callable(value) else value
 
 
 def run(options: argparse.Namespace, source: Source, plan: Plan) -> int:
     with redirect_stdout(sys.stderr if options.json else sys.stdout):  # handlers may print
-        module = _imported(options.handlers)
-        own = _setting(module, "options", {})
+        module = _import_handlers(options.handlers)
+        own = _module_setting(module, "options", {})
         if not isinstance(own, Mapping):
             raise UsageError(f"`options` in {options.handlers} must be a dict")
         require_known(own)
         flags = {"partial": options.partial, "trace": options.trace}
         result = Workflow(source, plan.name, options.timeout).run(
-            _setting(module, "handlers", module),
+            _module_setting(module, "handlers", module),
             plan.params,
             **{**own, **{name: value for name, value in flags.items() if value}},
         )
@@ -71,9 +71,9 @@ def run(options: argparse.Namespace, source: Source, plan: Plan) -> int:
         result.status,
         all_to_whole(result.spend, up=True),
         [
-            StepTaken(Site(done.kind, done.name), all_to_whole(done.spend, up=True))
-            for done in result.history
-            if done.error is None
+            StepTaken(Site(step.kind, step.name), all_to_whole(step.spend, up=True))
+            for step in result.history
+            if step.error is None
         ],
         [Site(name=name) for name in result.skipped],
         result.reason,

@@ -15,7 +15,7 @@ _SETTINGS = re.compile(r"(\.(toml|ya?ml|lock|json)|requirements.*\.txt)$")  # a 
 
 
 def require_no_input(output: str, inputs: Iterable[str | None], suffix: str) -> None:
-    """Refuses one of `inputs`, or what may be another command's. `suffix` is the one to advise."""
+    """Refuses an output path that may overwrite an input. The advice names `suffix`."""
     if not output:
         raise UsageError("`-o` needs a file's name")
     advice = f"write to a new `{suffix}` file"
@@ -32,12 +32,12 @@ def require_no_input(output: str, inputs: Iterable[str | None], suffix: str) -> 
 
 
 def file_or_stdout(path: str) -> str | None:
-    """The type of `-o`, where `-` is standard output."""
+    """Parses the value of `-o`. `-`, for standard output, gives None."""
     return None if path == "-" else path
 
 
 def write_output(path: str | None, content: bytes) -> None:
-    """A write that fails leaves an earlier file as it was."""
+    """Writes to `path`, or to standard output. A failed write leaves an earlier file as it was."""
     if path is None:
         sys.stdout.write(content.decode("ascii"))
         return

@@ -12,9 +12,9 @@ from calculus.diagnostics import did_you_mean
 from calculus.errors import UsageError
 from calculus.formats.trace import read_trace
 from calculus.report.html import from_check, from_scan
-from calculus.report.html.actual import Actual, actual_cards, follow
 from calculus.report.html.page import Entry, page
-from calculus.report.html.subject import Figure
+from calculus.report.html.recorded_run import RecordedRun, recorded_run_cards, replay_trace
+from calculus.report.html.section import Figure
 from calculus.report.terminal import printable
 from calculus.scan.project import Project
 from calculus.syntax import tree
@@ -53,16 +53,16 @@ def run(options: argparse.Namespace) -> int:
     programs = _load(files, options.set, shared=bool(code))
 
     entries: list[Entry] = []
-    runs: dict[int, Actual] = {}
+    runs: dict[int, RecordedRun] = {}
     for program in programs:
-        for subject, outcome in from_check.subjects(program, options.workflow, options.timeout):
-            if trace and outcome and outcome.runnable and subject.name == trace.workflow:
-                runs[len(entries)] = follow(trace, program, outcome)
-            entries.append(Entry(subject))
-    failed = any(entry.subject.verdict != "proved" for entry in entries)
+        for section, outcome in from_check.sections(program, options.workflow, options.timeout):
+            if trace and outcome and outcome.runnable and section.name == trace.workflow:
+                runs[len(entries)] = replay_trace(trace, program, outcome)
+            entries.append(Entry(section))
+    failed = any(entry.section.verdict != "proved" for entry in entries)
     if runs:  # several files can have a workflow of that name
         index = min(runs, key=lambda i: (runs[i].fault is not None, -len(runs[i].steps)))
-        entries[index] = entries[index]._replace(extra=list(actual_cards(runs[index])))
+        entries[index] = entries[index]._replace(extra=list(recorded_run_cards(runs[index])))
         failed |= bool(runs[index].fault or runs[index].overspent)
     elif trace:
         name = trace.workflow[:60]
@@ -75,8 +75,8 @@ def run(options: argparse.Namespace) -> int:
         project, scan = scanning.scan_project(code, options)
         names += [result.unit.name for result in scan.results]
         chosen = [r for r in scan.results if options.workflow in (None, r.unit.name, r.id)]
-        scanned = [from_scan.subject(result, project, budget) for result in chosen]
-        failed |= any(m.severity == "error" for subject in scanned for m in subject.messages)
+        scanned = [from_scan.section(result, project, budget) for result in chosen]
+        failed |= any(m.severity == "error" for section in scanned for m in section.messages)
         entries += map(Entry, scanned)
         if options.workflow is None:
             total = from_scan.total(scan)
@@ -90,8 +90,8 @@ def run(options: argparse.Namespace) -> int:
         write_output(None, document.encode("ascii", "xmlcharrefreplace"))
         return int(failed)
     write_output(options.output, document.encode())
-    for subject, _ in entries:
-        print(printable(f"{subject.verdict}: {subject.name} ({subject.place})"))
+    for section, _ in entries:
+        print(printable(f"{section.verdict}: {section.name} ({section.place})"))
     if runs and runs[index].fault:
         print(printable(f"not a run of {runs[index].trace.workflow}: {runs[index].fault}"))
     print(printable(f"wrote {options.output}"))

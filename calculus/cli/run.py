@@ -1,4 +1,4 @@
-"""`calc run`."""
+"""`calc run`: simulates a workflow, replays a witness, or runs it with real handlers."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from calculus.check.verdicts import Report, check
 from calculus.cli import common
 from calculus.errors import UsageError
 from calculus.report import as_json, terminal
-from calculus.run.choosers import Random, Replay
+from calculus.run.choosers import RandomChooser, ReplayChooser
 from calculus.run.plan import SHELL, Plan, choose_workflow, costliest_values, why_not_run
 from calculus.run.simulate import Simulation, simulate
 
@@ -43,16 +43,15 @@ def run(options: argparse.Namespace) -> int:
     if options.trace and not options.handlers:
         raise UsageError("`--trace` needs `--handlers`")
     (program,) = common.load_programs([options.file], common.pinned_values(options.set))
-    report = check(
-        program, only=choose_workflow(program, options.workflow), timeout=options.timeout
-    )
+    name = choose_workflow(program, options.workflow)
+    report = check(program, only=name, timeout=options.timeout)
     if reason := why_not_run(report, SHELL, partial=options.partial or bool(options.replay)):
         return _refuse(report, reason, options.json)
     (outcome,) = report.outcomes
     seed = None
     if options.replay:
         values, trace = _read_witness(options.replay, options.file, outcome.workflow.name)
-        plan, replay = Plan(program, outcome, values), Replay(trace)
+        plan, replay = Plan(program, outcome, values), ReplayChooser(trace)
         result = simulate(plan.term, plan.limits if options.partial else None, replay)
         if result.status == "completed":
             replay.finish()
@@ -64,7 +63,8 @@ def run(options: argparse.Namespace) -> int:
             return live.run(options, program.source, plan)
         if not options.worst:
             seed = random.randrange(10**6) if options.seed is None else options.seed
-        result = simulate(plan.term, plan.limits, plan.worst() if seed is None else Random(seed))
+        chooser = plan.worst() if seed is None else RandomChooser(seed)
+        result = simulate(plan.term, plan.limits, chooser)
     if options.json:
         document = as_json.simulation(result, list(program.scope.resources))
         common.print_json({**document, "params": plan.params, "seed": seed})
@@ -82,9 +82,8 @@ def _refuse(report: Report, reason: str, in_json: bool) -> int:
     result, source = Simulation("failed", {}, [], [], reason), report.program.source
     if in_json:
         document = as_json.simulation(result, list(report.program.scope.resources))
-        common.print_json(
-            {**document, "diagnostics": as_json.diagnostics(report.diagnostics, source)}
-        )
+        document["diagnostics"] = as_json.diagnostics(report.diagnostics, source)
+        common.print_json(document)
     else:
         common.print_diagnostics(report.diagnostics, source)
         print(terminal.simulation(result, {}))

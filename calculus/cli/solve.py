@@ -1,4 +1,4 @@
-"""`calc solve`."""
+"""`calc solve`: finds the greatest value of a parameter that fits the budget."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Results for people and for programs."""
+"""Formats results as terminal text, JSON, SARIF, GitHub annotations and HTML."""

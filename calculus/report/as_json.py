@@ -96,9 +96,8 @@ def _domain(vector: Mapping[str, Amount], scope: Scope) -> dict[str, Any]:
 
 def solution(solved: Solution, source: Source) -> dict[str, Any]:
     answer = {"param": solved.param, "max": solved.max, "unbounded": solved.unbounded}
-    return (
-        {**answer, "diagnostics": diagnostics(solved.errors, source)} if solved.errors else answer
-    )
+    errors = {"diagnostics": diagnostics(solved.errors, source)} if solved.errors else {}
+    return {**answer, **errors}
 
 
 def simulation(run: Simulation, resources: Sequence[str]) -> dict[str, Any]:

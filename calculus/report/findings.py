@@ -1,4 +1,4 @@
-"""What `check`, `scan` and `caps` have to say, in the one shape that CI formats are made from."""
+"""The findings of `check`, `scan` and `caps` in one form, for SARIF and GitHub annotations."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ Level: TypeAlias = Literal["error", "warning", "note"]
 
 
 class Location(NamedTuple):
-    """Counted from 1, with columns in code points. 0 is for what is not known."""
+    """A place in a file. Counted from 1, with columns in code points; 0 means unknown."""
 
     file: str
     line: int = 0
@@ -32,7 +32,7 @@ class Finding(NamedTuple):
     subject: str = ""  # tells it from the others of its file, however lines and amounts move
 
     def in_repository(self) -> Finding:
-        """With a place that a viewer of the repository's plain files can show."""
+        """This finding, at a location that a viewer of the repository's plain files can show."""
         if not (at := self.location):
             return self
         file = repository_path(at.file)
@@ -48,7 +48,7 @@ def _repository(path: Path) -> Path | None:
 
 
 def repository_path(file: str) -> str:
-    """From the repository's root, or else the working folder. Absolute if it is in neither."""
+    """The path from the repository's root or else the working folder; absolute if in neither."""
     here, real = Path.cwd(), Path(os.path.realpath(file))
     for root in filter(None, (_repository(here), _repository(real.parent), here)):
         for path in (real, Path(os.path.abspath(file))):

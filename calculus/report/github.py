@@ -14,7 +14,7 @@ _CONTROLS = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def annotation(command: str, finding: Finding) -> str:
-    """One line, whatever the file's name and the message hold."""
+    """The workflow command for a finding. It is one line, whatever the finding holds."""
     found = finding.in_repository()
     properties: dict[str, object] = {}
     if at := found.location:

@@ -66,7 +66,7 @@ def _rule(code: str, rule: Rule) -> dict[str, Any]:
 
 
 def _text(lines: Iterable[str]) -> str:
-    """In a SARIF message `{0}` is a placeholder, and `[text](target)` a link."""
+    """A SARIF message, escaped so that `{0}` is no placeholder and `[text](target)` no link."""
     text = "\n".join(map(printable, lines)).replace("{", "{{").replace("}", "}}")
     return re.sub(r"[\\\[\]]", r"\\\g<0>", text) if "](" in text else text
 

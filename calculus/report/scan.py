@@ -105,7 +105,7 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _rounded(number: int) -> str:
-    """A vast one is rounded up, so that it is still a bound."""
+    """The number as text. A vast one is rounded up, so that it is still a bound."""
     if number < 10**15:
         return f"{number:,}"
     return f"{Context(3, ROUND_CEILING).create_decimal(number):e}"
@@ -190,7 +190,7 @@ def as_text(scan: Scan, project: Project, failures: Failures) -> Iterator[str]:
 def as_findings(
     scan: Scan, project: Project, budget: Mapping[str, int], refused: Sequence[str]
 ) -> Iterator[Finding]:
-    """`refused` has the categories that fail the scan."""
+    """The scan's findings. `refused` has the categories that fail the scan."""
     for result in scan.results:
         unit, category = result.unit, result.category
         at, name = Location(*project.place(unit.file, unit.line)), unit.name or "this file"

@@ -34,14 +34,13 @@ _STEPS_SHOWN = 40
 
 
 def paint(text: str, colour: str) -> str:
-    wanted = (
-        sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    )
-    return f"\x1b[{colour}m{text}\x1b[0m" if wanted else text
+    if not sys.stdout.isatty() or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return text
+    return f"\x1b[{colour}m{text}\x1b[0m"
 
 
 def printable(text: str) -> str:
-    """So that a file's own text can't send the terminal commands."""
+    """Makes text safe to print, so that a file's contents can't send the terminal commands."""
     text = text.replace("\t", "    ")
     return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
@@ -116,18 +115,10 @@ def outcome(checked: Outcome, source: Source) -> str:
 
 
 def simulation(run: Simulation, budget: Mapping[str, Amount]) -> str:
-    steps = [
-        (
-            str(number),
-            step.site.label,
-            ", ".join(
-                units.quantity(r, n)
-                for r, n in step.spend.items()
-                if n and r not in ("calls", "tools")
-            ),
-        )
-        for number, step in enumerate(run.steps[:_STEPS_SHOWN], 1)
-    ]
+    steps = []
+    for number, (site, spend) in enumerate(run.steps[:_STEPS_SHOWN], 1):
+        used = [units.quantity(r, n) for r, n in spend.items() if n and r not in ("calls", "tools")]
+        steps.append((str(number), site.label, ", ".join(used)))
     rows = list(table(steps))
     if len(run.steps) > _STEPS_SHOWN:
         rows.append(f"  and {len(run.steps) - _STEPS_SHOWN:,} more steps")
@@ -135,8 +126,6 @@ def simulation(run: Simulation, budget: Mapping[str, Amount]) -> str:
     spent = {**dict.fromkeys(budget, 0), **{r: n for r, n in run.spend.items() if n}}
     rows += table([(r, units.show(r, n), _beside(r, budget)) for r, n in spent.items()])
     if run.skipped:
-        names = [site.label for site in run.skipped]
-        rows.append(
-            f"skipped: {', '.join(names[:_STEPS_SHOWN])}{', ...' if names[_STEPS_SHOWN:] else ''}"
-        )
+        names = ", ".join(site.label for site in run.skipped[:_STEPS_SHOWN])
+        rows.append(f"skipped: {names}{', ...' if run.skipped[_STEPS_SHOWN:] else ''}")
     return "\n".join(rows)

@@ -1,13 +1,16 @@
-"""Where a simulated run's choices come from."""
+"""Makes the choices of a simulated run: at their costliest, at random, or from a witness."""
 
 from __future__ import annotations
 
 import random
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 from calculus.core.terms import Branch, Loop, Term
 from calculus.errors import UsageError
+
+Effect: TypeAlias = tuple[Mapping[str, int], int]
+"""What a step or a delegate spends, and the tokens that it adds to the conversation."""
 
 
 class Chooser(Protocol):
@@ -22,14 +25,11 @@ class Chooser(Protocol):
     def repeats(self, loop: Loop, begun: bool) -> bool:
         """Whether a loop that may run again does."""
 
-    def spend(
-        self, step: Term, cap: Mapping[str, int], most_added: int
-    ) -> tuple[Mapping[str, int], int]:
-        """What a step or a delegate spends, and what it adds to the conversation."""
+    def spend(self, step: Term, cap: Mapping[str, int], most_added: int) -> Effect: ...
 
 
-class Worst:
-    """Each delegate at once, each loop in full, each step at its cap, and the branches given."""
+class WorstChooser:
+    """Makes the costliest choices: full loops, steps at their caps, and the given branches."""
 
     def __init__(self, takes_first: Mapping[Term, bool]) -> None:
         self._takes_first = takes_first
@@ -46,13 +46,11 @@ class Worst:
     def repeats(self, loop: Loop, begun: bool) -> bool:
         return True
 
-    def spend(
-        self, step: Term, cap: Mapping[str, int], most_added: int
-    ) -> tuple[Mapping[str, int], int]:
+    def spend(self, step: Term, cap: Mapping[str, int], most_added: int) -> Effect:
         return cap, most_added
 
 
-class Replay(Worst):
+class ReplayChooser(WorstChooser):
     """Follows the trace of a witness, as `calc check --json` writes it."""
 
     def __init__(self, trace: Sequence[Mapping[str, Any]]) -> None:
@@ -86,12 +84,10 @@ class Replay(Worst):
                 yield from self._unfold(entry.get("body", self._bodies.get(key, ())))
 
     def _expect(self, kind: str, *allowed: object) -> object:
-        found = next(self._events, ("end", None))
-        if found[0] != kind or not any(
-            found[1] == a and type(found[1]) is type(a) for a in allowed
-        ):
+        found, value = next(self._events, ("end", None))
+        if found != kind or not any(value == a and type(value) is type(a) for a in allowed):
             raise UsageError("the witness is not a run of this workflow; has the file changed?")
-        return found[1]
+        return value
 
     def takes_first(self, branch: Branch) -> bool:
         return bool(self._expect("if", True, False))
@@ -102,9 +98,7 @@ class Replay(Worst):
         self._expect("round", None)
         return True
 
-    def spend(
-        self, step: Term, cap: Mapping[str, int], most_added: int
-    ) -> tuple[Mapping[str, int], int]:
+    def spend(self, step: Term, cap: Mapping[str, int], most_added: int) -> Effect:
         if step.site.form in ("call", "tool"):
             self._expect("step", step.site.label)
         return cap, most_added
@@ -113,8 +107,8 @@ class Replay(Worst):
         self._expect("end", None)
 
 
-class Random:
-    """One plausible run. Its odds are made up, so what it spends is no estimate of anything."""
+class RandomChooser:
+    """Chooses at random. The odds are made up, so the spend is no estimate of anything."""
 
     def __init__(self, seed: int) -> None:
         self._random = random.Random(seed)
@@ -132,9 +126,7 @@ class Random:
         odds = {"until": 0.8, "retry": 0.4, "fanout": 0.9}.get(loop.site.form, 1)
         return not begun or self._random.random() < odds
 
-    def spend(
-        self, step: Term, cap: Mapping[str, int], most_added: int
-    ) -> tuple[Mapping[str, int], int]:
+    def spend(self, step: Term, cap: Mapping[str, int], most_added: int) -> Effect:
         percent = self._random.randint(40, 100)
 
         def part(most: int) -> int:

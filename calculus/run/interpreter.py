@@ -1,7 +1,7 @@
-"""Drives the core semantics, adding only the waiting that `par`, `fanout` and `pick` mean.
+"""Steps a term through the core semantics, for simulated and real runs alike.
 
-It makes no choice of its own. A driver picks one of the `ready` threads, looks at what is `next`
-in it, and makes a `move`.
+It adds only the waiting that `par`, `fanout` and `pick` need, and makes no choice of its own. The
+caller picks one of the `ready` threads, looks at what is `next` in it, and makes a `move`.
 """
 
 from __future__ import annotations
@@ -22,6 +22,8 @@ Observer: TypeAlias = Callable[[int, Move, Term], None]
 
 
 class Interpreter:
+    """A run in progress: its threads, and which of them are ready to move."""
+
     def __init__(self, term: Term, limits: Vector, observer: Observer | None = None) -> None:
         self._observer = observer
         self.config = Config(term, limits)
@@ -51,11 +53,10 @@ class Interpreter:
         owner, resource = refused
         limit = whole(self.config.threads[owner].grant[resource])
         left = units.show(resource, limit - self.config.spent[owner].get(resource, 0))
-        pot = f"the grant of `{self._sites[owner].label}`" if owner else "the budget"
-        needs = (
-            f"`{self.next(thread).site.label}` can spend {units.quantity(resource, most[resource])}"
-        )
-        return f"{needs}, and {pot} has {left} left of {units.show(resource, limit)}"
+        allowance = f"the grant of `{self._sites[owner].label}`" if owner else "the budget"
+        label = self.next(thread).site.label
+        needs = f"`{label}` can spend {units.quantity(resource, most[resource])}"
+        return f"{needs}, and {allowance} has {left} left of {units.show(resource, limit)}"
 
     def move(self, thread: int, move: Move) -> None:
         term = self.next(thread)
@@ -70,7 +71,7 @@ class Interpreter:
                 self._start(thread, child)
                 return
             self._unpicked[thread].append(child)
-        self._settle(thread)
+        self._update_ready(thread)
 
     def unpicked(self, thread: int) -> list[int]:
         """The statements of a `pick` that the thread, now at its join, has yet to run."""
@@ -95,10 +96,10 @@ class Interpreter:
     def _start(self, parent: int, child: int) -> None:
         if child in self._forked_at:
             self._running_forks[parent] += 1
-        self._settle(parent)
+        self._update_ready(parent)
         self.ready.append(child)
 
-    def _settle(self, thread: int) -> None:
+    def _update_ready(self, thread: int) -> None:
         """Takes the thread out of `ready` if it has ended, or has come to a join too soon."""
         stack, ctx, owners, _ = self.config.threads[thread]
         if stack is None:

@@ -1,4 +1,4 @@
-"""Gets a checked workflow ready to run."""
+"""Prepares a checked workflow to run: chooses it, and gives its parameters values."""
 
 from __future__ import annotations
 
@@ -12,67 +12,66 @@ from calculus.check.solver import Values
 from calculus.check.verdicts import Outcome, Report, solver_for
 from calculus.check.witness import Witness
 from calculus.core.resources import Amount
-from calculus.diagnostics import did_you_mean
+from calculus.diagnostics import unknown_name
 from calculus.errors import UsageError
-from calculus.run.choosers import Worst
+from calculus.run.choosers import WorstChooser
 from calculus.syntax.program import Program
 
 _ENDLESS = 10**18  # stands for the count of a loop that has none
 
 
-class Wording(NamedTuple):
-    """How the caller asks for a partial run, and gives a parameter its value."""
+class OptionNames(NamedTuple):
+    """How error messages spell two options, which differ between the shell and Python."""
 
     partial: str
     value: str
 
 
-SHELL = Wording("--partial", "--set {}=N")
-PYTHON = Wording("partial=True", 'params={{"{}": N}}')
+SHELL = OptionNames("--partial", "--set {}=N")
+PYTHON = OptionNames("partial=True", 'params={{"{}": N}}')
 
 
 def choose_workflow(program: Program, wanted: str | None) -> str | None:
-    """None if the file has errors, which are the thing to report."""
+    """The name of the workflow to run, or None if the file has errors to report instead."""
     names = list(program.scope.workflows)
     if program.errors:
         return None
     if wanted is None and len(names) > 1:
         raise UsageError(f"the file has several workflows; choose one of {', '.join(names[:20])}")
     if wanted is not None and wanted not in names:
-        hint = did_you_mean(wanted, names)
-        raise UsageError("; ".join([f"there is no workflow `{wanted}`", *hint]))
+        raise unknown_name(f"there is no workflow `{wanted}`", wanted, names)
     return wanted or names[0]
 
 
-def why_not_run(report: Report, wording: Wording, *, partial: bool) -> str | None:
+def why_not_run(report: Report, option_names: OptionNames, *, partial: bool) -> str | None:
     if not report.outcomes or not report.outcomes[0].runnable:
         undecided = report.outcomes and report.outcomes[0].verdict == "unknown"
         return "the check was left undecided" if undecided else "the file has errors"
     name, verdict = report.outcomes[0].workflow.name, report.outcomes[0].verdict
     if verdict != "proved" and not partial:
-        advice = f"a partial run (`{wording.partial}`) goes on while its steps fit"
+        advice = f"a partial run (`{option_names.partial}`) goes on while its steps fit"
         return f"`{name}` is {verdict}; {advice}"
     return None
 
 
-def _by_interest(program: Program, outcome: Outcome) -> list[str]:
+def _resources_by_priority(program: Program, outcome: Outcome) -> list[str]:
     broken = [outcome.witness.resource] if outcome.witness else []
     return list(dict.fromkeys([*broken, *outcome.workflow.budget, *program.scope.resources]))
 
 
 def costliest_values(
-    program: Program, outcome: Outcome, timeout: float, wording: Wording
+    program: Program, outcome: Outcome, timeout: float, option_names: OptionNames
 ) -> Values:
     """Values for the parameters that were not set: where the bound is greatest."""
     solver = solver_for(program, timeout)
     start = solver.example()
     assert start is not None, "the check found some"
-    for resource in _by_interest(program, outcome):
+    for resource in _resources_by_priority(program, outcome):
         if names := sorted(formula.parameters(outcome.formula.get(resource, 0))):
             found = greatest(solver, outcome.formula[resource], start)
             if found.bound is None:
                 endless = [name for name in names if solver.ranges[name].high is None] or names
-                how = wording.value.format(endless[0])
+                how = option_names.value.format(endless[0])
                 raise UsageError(f"`{endless[0]}` needs a value: give it `{how}`")
             return found.values
     return start
@@ -95,10 +94,10 @@ class Plan:
         self.requests = {ground[call]: asked for call, asked in workflow.requests.items()}
         limits = program.limits(workflow)
         self.limits = {resource: self.value(limit) for resource, limit in limits.items()}
-        self._resources = _by_interest(program, outcome)
+        self._resources = _resources_by_priority(program, outcome)
 
     def value(self, amount: Amount) -> int:
         return value_at(amount, self.params)
 
-    def worst(self) -> Worst:
-        return Worst(Witness(self.term, {}, self._resources, {}).takes_first)
+    def worst(self) -> WorstChooser:
+        return WorstChooser(Witness(self.term, {}, self._resources, {}).takes_first)

@@ -1,4 +1,4 @@
-"""Runs a ground term with no model behind it."""
+"""Simulates a run of a term whose parameters have values. No model or tool is called."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Simulation(NamedTuple):
 def simulate(
     term: Term, budget: Vector | None, chooser: Chooser, observer: Observer | None = None
 ) -> Simulation:
-    """Stops before the first step whose cap does not fit the budget or a grant.
+    """Runs `term` to its end, or to the first step whose cap does not fit the budget or a grant.
 
     With None for the budget, nothing is refused, so that a run can show its overspend.
     """

@@ -9,7 +9,7 @@ from lark import Token
 
 from calculus import formula, limits
 from calculus.core.resources import Amount
-from calculus.diagnostics import Refusal
+from calculus.diagnostics import SourceError
 from calculus.errors import LimitError
 from calculus.syntax import tree
 
@@ -36,18 +36,18 @@ def evaluate(expression: tree.Expression, look_up: Callable[[Token], Value]) -> 
         try:
             total = _apply(operator, total, evaluate(operand, look_up))
         except LimitError as error:
-            raise Refusal("limit", tree.span(operator), str(error)) from None
+            raise SourceError("limit", tree.span(operator), str(error)) from None
     return total
 
 
 def _apply(operator: Token, left: Value, right: Value) -> Value:
     if operator.value == "*":
         if left.is_money and right.is_money:
-            raise Refusal("bad-amount", tree.span(operator), "dollars can't multiply dollars")
+            raise SourceError("bad-amount", tree.span(operator), "dollars can't multiply dollars")
         value = Value(left.amount * right.amount, left.is_money or right.is_money)
     elif left.is_money != right.is_money:
         message = f"`{operator}` has dollars on one side and a count on the other"
-        raise Refusal("bad-amount", tree.span(operator), message)
+        raise SourceError("bad-amount", tree.span(operator), message)
     else:
         sign = 1 if operator.value == "+" else -1
         value = Value(left.amount + sign * right.amount, left.is_money)
@@ -59,7 +59,7 @@ def _apply(operator: Token, left: Value, right: Value) -> Value:
 def _literal(token: Token) -> Value:
     text: str = token.value
     if token.type == "STRING":
-        raise Refusal("bad-amount", tree.span(token), "expected an amount, found quoted text")
+        raise SourceError("bad-amount", tree.span(token), "expected an amount, found quoted text")
     is_money = token.type == "DOLLARS"
     units, point, decimals = text.lstrip("$0").replace("_", "").partition(".")
     if len(units) > limits.AMOUNT_DIGITS:
@@ -68,26 +68,27 @@ def _literal(token: Token) -> Value:
         if point:
             message = f"`{text[:40]}` is neither a whole number nor dollars"
             advice = f"write `${text[:40]}` for dollars; round anything else up to a whole number"
-            raise Refusal("bad-amount", tree.span(token), message, advice)
+            raise SourceError("bad-amount", tree.span(token), message, advice)
         return Value(int(units or "0"))
     decimals = decimals.rstrip("0")
     if len(decimals) > DOLLAR_PLACES:
-        raise Refusal("limit", tree.span(token), f"more than {DOLLAR_PLACES} decimal places")
+        raise SourceError("limit", tree.span(token), f"more than {DOLLAR_PLACES} decimal places")
     return Value(int(units + decimals.ljust(DOLLAR_PLACES, "0")), True)
 
 
-def _too_large(token: Token) -> Refusal:
-    return Refusal("limit", tree.span(token), f"an amount has over {limits.AMOUNT_DIGITS} digits")
+def _too_large(token: Token) -> SourceError:
+    message = f"an amount has over {limits.AMOUNT_DIGITS} digits"
+    return SourceError("limit", tree.span(token), message)
 
 
 def require_kind(value: Value, is_money: bool, expression: tree.Expression, what: str) -> None:
     if value.is_money and not is_money:
-        raise Refusal("bad-amount", tree.span(expression), f"{what} is a count, not dollars")
+        raise SourceError("bad-amount", tree.span(expression), f"{what} is a count, not dollars")
     if is_money and not value.is_money:
         bare = isinstance(expression, Token) and expression.type == "NUMBER"
         advice = f"write `${expression}`" if bare else "multiply by a price, as in `$0.01 * n`"
         message = f"{what} is in dollars, not a bare number"
-        raise Refusal("bad-amount", tree.span(expression), message, advice)
+        raise SourceError("bad-amount", tree.span(expression), message, advice)
 
 
 def rounded(amount: Amount, unit: int, *, up: bool) -> Amount:

@@ -1,4 +1,4 @@
-"""From a workflow's syntax tree to a core term."""
+"""Elaboration: translates a workflow's syntax tree to a core term."""
 
 from __future__ import annotations
 
@@ -9,21 +9,10 @@ from typing import NamedTuple, TypeAlias
 from lark import Token
 
 from calculus import formula, limits
-from calculus.core import derived
+from calculus.core import derived, terms
 from calculus.core.resources import NOTHING, Amount, Vector
-from calculus.core.terms import (
-    SKIP,
-    Branch,
-    Call,
-    Delegate,
-    Loop,
-    Seq,
-    Site,
-    Term,
-    children,
-    sequence,
-)
-from calculus.diagnostics import Diagnostic, Refusal
+from calculus.core.terms import SKIP, Branch, Call, Delegate, Loop, Seq, Site, Term
+from calculus.diagnostics import Diagnostic, SourceError
 from calculus.errors import LimitError
 from calculus.providers.prices import TABLE_ASSUMPTION, Price
 from calculus.syntax import tree
@@ -39,6 +28,8 @@ _PRICED = frozenset({"usd", "tokens"})
 
 
 class Workflow(NamedTuple):
+    """An elaborated workflow: its core term, its budget and what was found on the way."""
+
     site: Site
     term: Term
     budget: Vector
@@ -74,15 +65,15 @@ def elaborate(
     for argument in declaration.arguments.items if declaration.arguments else ():
         if argument.name.value in scope.handles:
             message = f"`{argument.name}` is a handle, so its budget is always 1"
-            reader.report(Refusal("bad-argument", tree.span(argument.name), message))
+            reader.report(SourceError("bad-argument", tree.span(argument.name), message))
     try:
         term = state.block(declaration.block, 1)
-    except Refusal as refusal:
+    except SourceError as error:
         term = SKIP
-        reader.report(refusal)
+        reader.report(error)
     except LimitError as error:
         term = SKIP
-        reader.report(Refusal("limit", (site.start, site.end), str(error)))
+        reader.report(SourceError("limit", (site.start, site.end), str(error)))
     errors = list(reader.errors)
     if state.unpriced and not errors:
         errors = list(dict.fromkeys(_uncapped(term, _PRICED & budget.keys())))
@@ -120,10 +111,12 @@ def _uncapped(term: Term, constrained: frozenset[str] | set[str]) -> Iterator[Di
                 f"this call has no cap on {names}, which a budget or grant limits",
                 helps=(f"give it a `model` and `output`, or name its {names}",),
             )
-        pending += [(child, needed) for child in reversed(children(node))]
+        pending += [(child, needed) for child in reversed(terms.children(node))]
 
 
 class _Elaboration:
+    """Translates the statements of one workflow, expanding the routines that it runs."""
+
     def __init__(self, scope: Scope, prices: Mapping[str, Price[Amount]], edits: Edits) -> None:
         self.scope, self.edits = scope, edits
         self.reader = ArgumentReader(scope, prices)
@@ -144,7 +137,7 @@ class _Elaboration:
         return MappingProxyType({r: edits.get((site.start, r), n) for r, n in vector.items()})
 
     def block(self, block: tree.Block, depth: int) -> Term:
-        return sequence(self._statements(block, depth))
+        return terms.sequence(self._statements(block, depth))
 
     def _statements(self, block: tree.Block, depth: int) -> list[Term]:
         self._reach(depth, block.opener)
@@ -154,39 +147,39 @@ class _Elaboration:
             if self._expanded > limits.EXPANSION:
                 message = f"routines expand to over {limits.EXPANSION:,} statements"
                 advice = "a routine is expanded once for each distinct list of arguments"
-                raise Refusal("limit", tree.span(block.opener), message, advice)
+                raise SourceError("limit", tree.span(block.opener), message, advice)
         self._blocks_seen.add(id(block))
-        terms = []
+        lowered = []
         for statement in block.statements:
             if len(self.reader.errors) > limits.ERRORS:
                 break
             if isinstance(statement, tree.Step):
-                terms.append(self._step(statement))
+                lowered.append(self._step(statement))
             elif isinstance(statement, tree.Run):
-                terms.append(self._run(statement, depth))
+                lowered.append(self._run(statement, depth))
             elif isinstance(statement, tree.Choice):
-                terms.append(self._choice(statement, depth))
+                lowered.append(self._choice(statement, depth))
             elif isinstance(statement, tree.Repeat):
-                terms.append(self._repeat(statement, depth))
+                lowered.append(self._repeat(statement, depth))
             elif isinstance(statement, tree.Scoped):
-                terms.append(self._delegate(statement, depth))
+                lowered.append(self._delegate(statement, depth))
             else:
                 lower = derived.par if statement.keyword.value == "par" else derived.pick
                 parts = self._statements(statement.block, depth + 1)
-                terms.append(lower(parts, site_of(statement.keyword), self._growths))
-        return terms
+                lowered.append(lower(parts, site_of(statement.keyword), self._growths))
+        return lowered
 
     def _reach(self, depth: int, token: Token) -> None:
         self._deepest = max(self._deepest, depth)
         if depth > limits.NESTING:
             message = f"blocks and routines nest more than {limits.NESTING} deep"
-            raise Refusal("limit", tree.span(token), message)
+            raise SourceError("limit", tree.span(token), message)
 
     def _step(self, step: tree.Step) -> Term:
         site = site_of(step.keyword, step.name)
         if site.form == "call":
             call = self.reader.call(step, site)
-            self.unpriced |= _PRICED - call.cost.keys()
+            self.unpriced |= _PRICED.difference(call.cost)
             return call
         return self.reader.tool(step, site) if site.form == "tool" else SKIP
 
@@ -224,7 +217,7 @@ class _Elaboration:
             # As a name it would run the block once, which is less than was meant.
             advice = f"write `delegate {{ {site.name} … }}`"
             message = f"`{site.name}` can't be the name of a delegate"
-            self.reader.report(Refusal("syntax", tree.span(delegate.name), message, advice))
+            self.reader.report(SourceError("syntax", tree.span(delegate.name), message, advice))
         grant, options = self.reader.read(delegate.arguments, "delegate")
         result = self.reader.count(options, "result")
         body = self.block(delegate.block, depth + 1)
@@ -233,8 +226,8 @@ class _Elaboration:
     def _run(self, run: tree.Run, depth: int) -> Term:
         try:
             routine, arguments = self._bind(run)
-        except Refusal as refusal:
-            self.reader.report(refusal)
+        except SourceError as error:
+            self.reader.report(error)
             return SKIP
         name: str = run.name.value
         if name in self._running:
@@ -267,6 +260,6 @@ class _Elaboration:
         if len(names) != len(values):
             takes = f"{len(names)} argument{'' if len(names) == 1 else 's'}"
             message = f"routine `{run.name}` takes {takes}, and is given {len(values)}"
-            raise Refusal("bad-argument", tree.span(run), message)
+            raise SourceError("bad-argument", tree.span(run), message)
         pairs = zip(names, values, strict=True)
         return routine, {str(name): evaluate(value, self.reader.look_up) for name, value in pairs}

@@ -1,4 +1,4 @@
-"""From text to the syntax tree."""
+"""Parses `.wf` text into the syntax tree, with Lark."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from lark import Lark, Token, Transformer
 from lark.lark import PostLex
 
 from calculus import limits
-from calculus.diagnostics import Refusal
+from calculus.diagnostics import SourceError
 from calculus.syntax import tree
 
 GRAMMAR = os.path.join(os.path.dirname(__file__), "grammar.lark")
@@ -33,14 +33,14 @@ class Brackets(PostLex):
                 parentheses += 1
                 if parentheses > limits.PARENTHESES:
                     message = f"parentheses nest more than {limits.PARENTHESES} deep"
-                    raise Refusal("limit", tree.span(token), message)
+                    raise SourceError("limit", tree.span(token), message)
             elif kind == "RPAR":
                 parentheses -= 1
             elif kind == "LBRACE":
                 blocks += 1
                 if blocks > limits.NESTING:
                     message = f"blocks nest more than {limits.NESTING} deep"
-                    raise Refusal("limit", tree.span(token), message)
+                    raise SourceError("limit", tree.span(token), message)
             elif kind == "RBRACE":
                 blocks -= 1
             yield token
@@ -55,7 +55,7 @@ def _bracketed(build: Any) -> Any:
 
 
 class _Builder(Transformer[Token, Any]):
-    """One attribute for each rule of the grammar. Lark calls them as it parses."""
+    """Builds the syntax tree. Lark calls the attribute named after each rule as it parses."""
 
     start = staticmethod(tuple)
     model = _rule(tree.Model)
@@ -99,5 +99,5 @@ def _parser() -> Lark:
 
 
 def parse(text: str) -> tuple[tree.Declaration, ...]:
-    """Raises Lark's `UnexpectedInput`, or a `Refusal` for deep nesting."""
+    """The file's declarations. Raises Lark's `UnexpectedInput`, or `SourceError` if too deep."""
     return cast("tuple[tree.Declaration, ...]", _parser().parse(text))

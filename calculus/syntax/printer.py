@@ -1,4 +1,4 @@
-"""Lays a syntax tree out as text, with the comments and blank lines of its source."""
+"""The formatter: prints a syntax tree, keeping the comments and blank lines of its source."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def expression(node: tree.Expression | tree.Argument) -> str:
 
 
 def format_file(declarations: Sequence[tree.Declaration], text: str) -> str:
-    """`text` is what the declarations were parsed from."""
+    """The formatted file. `text` is what the declarations were parsed from."""
     found = re.finditer(r'"[^"\n]*"|(#[^\n]*)', text)
     comments = [(match.start(), match[1].rstrip()) for match in found if match[1]]
     layout = _Layout([start for start, _ in comments])

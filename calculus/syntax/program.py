@@ -16,7 +16,7 @@ from calculus.syntax.unused import unused
 
 
 class Program:
-    """`pinned` gives parameters values; names in it that the file lacks are left to the caller."""
+    """A parsed file. `pinned` gives parameters values; the caller reports unknown names in it."""
 
     def __init__(self, source: Source, pinned: Mapping[str, int] = NOTHING) -> None:
         self.source = source

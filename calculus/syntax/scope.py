@@ -10,7 +10,7 @@ from lark import Token
 
 from calculus import formula, limits, units
 from calculus.core.resources import Amount
-from calculus.diagnostics import Code, Diagnostic, Refusal, Span, did_you_mean
+from calculus.diagnostics import Code, Diagnostic, SourceError, Span, did_you_mean
 from calculus.errors import UsageError
 from calculus.syntax import tree
 from calculus.syntax.amounts import Value, evaluate, require_kind
@@ -42,6 +42,8 @@ class Condition(NamedTuple):
 
 
 class Scope:
+    """The symbol table of a file: its declarations, their values and the errors in them."""
+
     def __init__(self, declarations: Iterable[tree.Declaration], pinned: Mapping[str, int]) -> None:
         self.errors: dict[Diagnostic, None] = {}  # an ordered set
         self.declared: dict[str, tree.Declaration] = {}
@@ -49,7 +51,7 @@ class Scope:
         self.ranges: dict[str, Range] = {}  # of the parameters that are not pinned
         self.pinned: dict[str, int] = {}
         self.assumptions: list[Condition] = []
-        self._values: dict[str, Value | Refusal] = {}
+        self._values: dict[str, Value | SourceError] = {}
         assumes = []
         for declaration in declarations:
             if isinstance(declaration, tree.Assume):
@@ -65,8 +67,8 @@ class Scope:
         for assume in assumes:
             try:
                 self.assumptions.append(self._condition(assume))
-            except Refusal as refusal:
-                self.errors[refusal.diagnostic] = None
+            except SourceError as error:
+                self.errors[error.diagnostic] = None
 
     def of_kind(self, kind: type[_D]) -> dict[str, _D]:
         return {name: found for name, found in self.declared.items() if isinstance(found, kind)}
@@ -75,18 +77,20 @@ class Scope:
         found = self._values.get(name.value)
         if found is None:
             raise self.unknown(name, "constant or parameter", self._values)
-        if isinstance(found, Refusal):
+        if isinstance(found, SourceError):
             raise found.with_traceback(None)  # the same diagnostic, so it is reported once
         return found
 
-    def unknown(self, name: Token, wanted: str, candidates: Iterable[str], *helps: str) -> Refusal:
+    def unknown(
+        self, name: Token, wanted: str, candidates: Iterable[str], *helps: str
+    ) -> SourceError:
         other = self.declared.get(name.value) or self.workflows.get(name.value)
         if other is not None:
             message = f"`{name}` is a {other.keyword}, not a {wanted}"
-            return Refusal("unknown-name", tree.span(name), message)
+            return SourceError("unknown-name", tree.span(name), message)
         advice = did_you_mean(name.value, candidates) if len(self.errors) < limits.ERRORS else ()
         message = f"unknown {wanted} `{name}`"
-        return Refusal("unknown-name", tree.span(name), message, *(advice or helps))
+        return SourceError("unknown-name", tree.span(name), message, *(advice or helps))
 
     def check_new_name(self, name: Token, taken: bool) -> bool:
         if name.value in _RESERVED:
@@ -120,7 +124,7 @@ class Scope:
                 seen.add(argument.value)
 
     def _evaluate_values(self, pinned: Mapping[str, int]) -> None:
-        """In order of dependence, so that a name may be used above its declaration."""
+        """Evaluates values in dependency order, so a name may be used above its declaration."""
         valued: dict[str, tree.Const | tree.Param] = {
             **self.of_kind(tree.Const),
             **self.of_kind(tree.Param),
@@ -133,7 +137,7 @@ class Scope:
             order = list(TopologicalSorter(needs).static_order())
         except CycleError as cycle:
             name = valued[cycle.args[1][0]].name
-            circular = Refusal("bad-amount", tree.span(name), f"`{name}` is defined by itself")
+            circular = SourceError("bad-amount", tree.span(name), f"`{name}` is defined by itself")
             self.errors[circular.diagnostic] = None
             self._values = dict.fromkeys(valued, circular)
             return
@@ -144,9 +148,9 @@ class Scope:
                     self._values[key] = evaluate(found.value, self.value)
                 else:
                     self._values[key] = self._parameter(found, pinned.get(key))
-            except Refusal as refusal:
-                self._values[key] = refusal
-                self.errors[refusal.diagnostic] = None
+            except SourceError as error:
+                self._values[key] = error
+                self.errors[error.diagnostic] = None
 
     def _parameter(self, param: tree.Param, pin: int | None) -> Value:
         name: str = param.name.value
@@ -154,7 +158,8 @@ class Scope:
             self._range_end(param.low), self._range_end(param.high) if param.high else None
         )
         if not values.admits(values.low):
-            raise Refusal("vacuous-assumptions", tree.span(param), f"the range {values} is empty")
+            message = f"the range {values} is empty"
+            raise SourceError("vacuous-assumptions", tree.span(param), message)
         if pin is None:
             self.ranges[name] = values
             return Value(formula.parameter(name))
@@ -169,14 +174,14 @@ class Scope:
         if not isinstance(value.amount, int):
             message = "a range can't depend on a parameter"
             advice = "relate parameters with `assume`, as in `assume k <= n`"
-            raise Refusal("bad-amount", tree.span(expression), message, advice)
+            raise SourceError("bad-amount", tree.span(expression), message, advice)
         if value.amount < 0:
-            raise Refusal("bad-amount", tree.span(expression), "a parameter can't be negative")
+            raise SourceError("bad-amount", tree.span(expression), "a parameter can't be negative")
         return value.amount
 
     def _condition(self, assume: tree.Assume) -> Condition:
         left, right = evaluate(assume.left, self.value), evaluate(assume.right, self.value)
         if left.is_money != right.is_money:
             message = "this compares dollars with a count"
-            raise Refusal("bad-amount", tree.span(assume.comparison), message)
+            raise SourceError("bad-amount", tree.span(assume.comparison), message)
         return Condition(left.amount, assume.comparison.value, right.amount, tree.span(assume))

@@ -13,7 +13,7 @@ from calculus.errors import UsageError
 
 
 class Source:
-    """`text` has `\\n` line ends and no BOM. It is empty if the file has a `problem`."""
+    """A file's `text`, with `\\n` line ends and no BOM; empty if the file has a `problem`."""
 
     def __init__(self, text: str, name: str = "<text>", problem: Diagnostic | None = None) -> None:
         self.text, self.name, self.problem = text, name, problem

@@ -1,4 +1,4 @@
-"""Elaborates argument lists: of steps, prices, grants and budgets."""
+"""Evaluates the argument lists of calls, tools, prices, grants and budgets."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from lark import Token
 from calculus import formula, limits
 from calculus.core.resources import NOTHING, Amount, lesser
 from calculus.core.terms import Call, Site, Term, Tool
-from calculus.diagnostics import Diagnostic, Refusal
+from calculus.diagnostics import Diagnostic, SourceError
 from calculus.providers.prices import Price, UnpricedModel, table_price
 from calculus.syntax import tree
 from calculus.syntax.amounts import PICODOLLAR, Value, evaluate, require_kind, rounded
@@ -36,7 +36,7 @@ class ModelRequest(NamedTuple):
 
 
 class ArgumentReader:
-    """Reads amounts in one scope, and keeps the errors and the conditions that they raise."""
+    """Turns arguments into amounts, and collects errors and conditions for the solver."""
 
     def __init__(self, scope: Scope, prices: Mapping[str, Price[Amount]]) -> None:
         self.scope, self.prices = scope, prices
@@ -45,8 +45,8 @@ class ArgumentReader:
         self.non_negative: dict[Amount, Condition] = {}
         self.requests: dict[Term, ModelRequest] = {}
 
-    def report(self, refusal: Refusal) -> None:
-        self.errors[refusal.diagnostic] = None
+    def report(self, error: SourceError) -> None:
+        self.errors[error.diagnostic] = None
 
     def look_up(self, name: Token) -> Value:
         return self.locals.get(name.value) or self.scope.value(name)
@@ -62,13 +62,13 @@ class ArgumentReader:
             if isinstance(amount, int):
                 if amount < 0:
                     message = f"{what} is negative{self._given(expression)}"
-                    raise Refusal("bad-amount", tree.span(expression), message)
+                    raise SourceError("bad-amount", tree.span(expression), message)
             elif not formula.plainly_non_negative(amount):
                 self.non_negative.setdefault(
                     amount, Condition(amount, ">=", 0, tree.span(expression))
                 )
-        except Refusal as refusal:
-            self.report(refusal)
+        except SourceError as error:
+            self.report(error)
             return 0
         return amount if unit is None else rounded(amount, unit, up=up)
 
@@ -85,7 +85,7 @@ class ArgumentReader:
         for argument in arguments.items if arguments else ():
             if found.setdefault(argument.name.value, argument) is not argument:
                 message = f"`{argument.name}` is given twice"
-                self.report(Refusal("duplicate-name", tree.span(argument.name), message))
+                self.report(SourceError("duplicate-name", tree.span(argument.name), message))
         return found
 
     def read(
@@ -116,7 +116,7 @@ class ArgumentReader:
         return vector, options
 
     def _misplaced(self, argument: tree.Argument, message: str, *helps: str) -> None:
-        self.report(Refusal("bad-argument", tree.span(argument.name), message, *helps))
+        self.report(SourceError("bad-argument", tree.span(argument.name), message, *helps))
 
     def count(self, options: Mapping[str, tree.Argument], name: str) -> Amount:
         return self.amount(options[name].value, f"`{name}`") if name in options else 0
@@ -138,7 +138,7 @@ class ArgumentReader:
         if "output" not in options:
             message = "this call has no `output`, so nothing caps its reply"
             advice = "add `output: N`, the output cap that the request sends"
-            self.report(Refusal("uncapped", (site.start, site.end), message, advice))
+            self.report(SourceError("uncapped", (site.start, site.end), message, advice))
         output, prompt = self.count(options, "output"), self.count(options, "prompt")
         cost["tokens"] = cost.get("tokens", 0) + output
         cost["usd"] = cost.get("usd", 0) + price.output * output + price.request
@@ -161,7 +161,7 @@ class ArgumentReader:
     def model(self, reference: tree.Expression) -> Price[Amount]:
         if not isinstance(reference, Token) or reference.type not in ("NAME", "STRING"):
             message = "`model` takes a declared model or a name in quotes"
-            self.report(Refusal("bad-argument", tree.span(reference), message))
+            self.report(SourceError("bad-argument", tree.span(reference), message))
         elif reference.type == "STRING":
             if len(self.errors) > limits.ERRORS:
                 return _PLACEHOLDER
@@ -172,10 +172,10 @@ class ArgumentReader:
                     *error.helps,
                     "give its rates with `model m = price(input: $…, output: $…)`",
                 )
-                self.report(Refusal("unknown-name", tree.span(reference), str(error), *advice))
+                self.report(SourceError("unknown-name", tree.span(reference), str(error), *advice))
         elif reference.value in self.locals:
             message = f"`{reference}` is this routine's argument, which can't be a model"
-            self.report(Refusal("bad-argument", tree.span(reference), message))
+            self.report(SourceError("bad-argument", tree.span(reference), message))
         elif reference.value in self.prices:
             return self.prices[reference.value]
         else:
@@ -193,18 +193,18 @@ class ArgumentReader:
         if "input" not in given or "output" not in given:
             if given.keys() <= set(known):
                 message = "a price needs `input` and `output`, in dollars for a million tokens"
-                self.report(Refusal("bad-argument", tree.span(definition), message))
+                self.report(SourceError("bad-argument", tree.span(definition), message))
             return _PLACEHOLDER
         per_million = PICODOLLAR * 10**6
         errors = len(self.errors)
         window = self.count(given, "window") if "window" in given else None
         if window == 0 and len(self.errors) == errors:
             message, advice = "a window of 0 would make all input free", "leave it out for no limit"
-            self.report(Refusal("bad-amount", tree.span(given["window"].value), message, advice))
+            span = tree.span(given["window"].value)
+            self.report(SourceError("bad-amount", span, message, advice))
         elif window is not None and not isinstance(window, int):
-            self.non_negative[window - 1] = Condition(
-                window, ">=", 1, tree.span(given["window"].value)
-            )
+            span = tree.span(given["window"].value)
+            self.non_negative[window - 1] = Condition(window, ">=", 1, span)
         return Price(
             self.amount(given["input"].value, "a price", per_million),
             self.amount(given["output"].value, "a price", per_million),

@@ -1,4 +1,4 @@
-"""Says why a file does not parse."""
+"""Turns the parser's failures into diagnostics that say what to fix."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from itertools import islice
 from lark import UnexpectedInput, UnexpectedToken
 
 from calculus import limits
-from calculus.diagnostics import Diagnostic, Refusal, did_you_mean
+from calculus.diagnostics import Diagnostic, SourceError, did_you_mean
 from calculus.syntax import tree
 from calculus.syntax.parser import parse
 from calculus.syntax.source import Source
@@ -59,8 +59,8 @@ def parse_source(source: Source) -> tuple[tuple[tree.Declaration, ...], list[Dia
         return (), [hidden]
     try:
         return parse(source.text), []
-    except Refusal as refusal:
-        return (), [refusal.diagnostic]
+    except SourceError as error:
+        return (), [error.diagnostic]
     except UnexpectedInput as error:
         if source.name.endswith((".py", ".ipynb")):
             advice = ("`calc scan` bounds Python code",)
@@ -72,7 +72,7 @@ def parse_source(source: Source) -> tuple[tuple[tree.Declaration, ...], list[Dia
 
 
 def _hidden_line_break(text: str) -> Diagnostic | None:
-    """Some editors start a new line at these, so that the rest of a comment looks like code."""
+    """Reports characters at which some editors break a line, making a comment look like code."""
     breaks = "\v\f\x85\u2028\u2029"
     if not any(character in text for character in breaks):
         return None
@@ -93,7 +93,7 @@ def _later_mistakes(text: str, offset: int) -> Iterator[Diagnostic]:
         wrapper = "routine _ {" if line[1] in _STATEMENTS else ""
         try:
             parse(wrapper + line[0])
-        except Refusal:
+        except SourceError:
             continue
         except UnexpectedInput as error:
             if not _at_end(error) and getattr(error, "token", None) not in ("}", "else"):

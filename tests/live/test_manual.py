@@ -7,7 +7,7 @@ from pathlib import Path
 
 from calculus import workflows
 from calculus.guarding.options import Options
-from calculus.run.live.config import RunOptions
+from calculus.run.live.options import RunOptions
 from tests.commands import ROOT
 from tests.live.running import validated
 

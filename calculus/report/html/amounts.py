@@ -19,7 +19,7 @@ def _rounded_up(resource: str, amount: int, digits: int) -> Decimal:
 
 
 def short(resource: str, amount: int, digits: int = 4) -> str:
-    """In full up to a trillion, but for fractions of a cent past `digits` significant ones."""
+    """The amount as text: in full up to a trillion, with fractions of a cent to `digits` digits."""
     sign, one = ("$", units.PICODOLLARS) if resource == "usd" else ("", 1)
     if amount >= 10**12 * one:
         return f"{sign}{_rounded_up(resource, amount, 4):e}".replace("+", "")

@@ -15,7 +15,7 @@ COLUMNS = 64
 
 
 class Column(NamedTuple):
-    """Stands for each position from `first` to `last`, and is as high as the highest of them."""
+    """One column, for the positions `first` to `last`. It is as high as the highest of them."""
 
     first: int
     last: int
@@ -74,7 +74,7 @@ class Chart:
         return f"{10_000 * (self._top - amount) // self._top / 100:g}%"
 
     def figure(self, summary: str, mark: Mark | None = None, heads: Sequence[str] = ()) -> Element:
-        """`summary` is the text alternative, and `heads` are for the heights and the remarks."""
+        """Draws the chart. `summary` is its alt text; `heads` label heights and remarks."""
         drawing = tag(
             "svg",
             self._danger(),

@@ -1,4 +1,4 @@
-"""The costliest run that the checker's witness finds, and its spend step by step."""
+"""Charts the spend, step by step, of the costliest run that the checker finds."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Site, Skip, T
 from calculus.report.html import amounts
 from calculus.report.html.chart import COLUMNS, Chart, Column, Mark, spans
 from calculus.report.html.markup import card, clipped, note, prose, tag
-from calculus.report.html.subject import Shape, View
+from calculus.report.html.section import Analysis, View
 
 _COLOURED = 5
 ROUNDS = {"retry": ("attempt", "attempts"), "fanout": ("copy", "copies")}
@@ -25,15 +25,15 @@ ROUND = ("round", "rounds")
 
 
 class CostliestRun:
-    """Raises `LimitError` if the run is too large to follow."""
+    """A witness with its steps numbered. Raises `LimitError` if it is too large to follow."""
 
-    def __init__(self, shape: Shape, view: View) -> None:
-        self.shape, self.resource, self.values = shape, view.resource, view.values
+    def __init__(self, analysis: Analysis, view: View) -> None:
+        self.analysis, self.resource, self.values = analysis, view.resource, view.values
         self.worst = view.worst
-        self.witness = Witness(shape.term, view.values, [view.resource], {})
-        self.term = self.witness.straight(shape.term)
+        self.witness = Witness(analysis.term, view.values, [view.resource], {})
+        self.term = self.witness.straight(analysis.term)
         self.spend = self.witness.spend[view.resource]
-        limit = shape.budget.get(view.resource)
+        limit = analysis.budget.get(view.resource)
         self.budget = None if limit is None else value_at(limit, view.values)
         self._steps: dict[Term, int] = {}
         for node in terms.postorder(self.term):
@@ -52,14 +52,14 @@ class CostliestRun:
             if self.is_step(node):
                 summary = self.witness.known[node]
                 self.by_site[node.site] += weighted_cost(summary, weight, self.resource)
-        self.dearest = [site for site, n in self.by_site.most_common(_COLOURED) if n]
+        self.costliest_sites = [site for site, n in self.by_site.most_common(_COLOURED) if n]
 
     def is_step(self, node: Term) -> bool:
-        counted = isinstance(node, Tool) and not self.shape.calls_only
+        counted = isinstance(node, Tool) and not self.analysis.calls_only
         return isinstance(node, Call) or (counted and node.site != derived.JOIN)
 
     def colour(self, site: Site) -> str:
-        return f"c{self.dearest.index(site)}" if site in self.dearest else "rest"
+        return f"c{self.costliest_sites.index(site)}" if site in self.costliest_sites else "rest"
 
     def step(self, number: int) -> StepInRun:
         """The run's step with this number, counted from 1."""
@@ -87,7 +87,7 @@ def spend_card(run: CostliestRun) -> Element:
     resource = run.resource
     if not run.length:
         return card("spend", title, note("At these values the run takes no step."))
-    noun = "call" if run.shape.calls_only else "step"
+    noun = "call" if run.analysis.calls_only else "step"
     crossed = run.crossing()
     columns = []
     for first, last in spans(1, run.length, *([crossed[0] - 1, crossed[0]] if crossed else [])):
@@ -136,15 +136,15 @@ def _crossing(run: CostliestRun, noun: str, number: int, found: StepInRun) -> st
         for loop, index in found.rounds[:3]
     ]
     site = found.step.site
-    place = ", ".join([run.shape.place(site), *where, *(["…"] if found.rounds[3:] else [])])
+    place = ", ".join([run.analysis.place(site), *where, *(["…"] if found.rounds[3:] else [])])
     return f" `{site.label}` crosses the budget at {noun} {amounts.count(number)} ({place})."
 
 
 def _legend(run: CostliestRun) -> Element:
-    labels = Counter(site.label for site in run.dearest)
+    labels = Counter(site.label for site in run.costliest_sites)
     keys = []
-    for site in run.dearest:
-        place = f" ({run.shape.place(site)})" if labels[site.label] > 1 else ""
+    for site in run.costliest_sites:
+        place = f" ({run.analysis.place(site)})" if labels[site.label] > 1 else ""
         keys.append((run.colour(site), clipped(site.label, 40) + place))
     if sum(map(bool, run.by_site.values())) > len(keys):
         keys.append(("rest", "other steps"))
@@ -156,13 +156,12 @@ def legend(keys: list[tuple[str, str]]) -> Element:
 
 
 def _shortfall(run: CostliestRun) -> Iterator[str]:
-    amount = run.shape.formulas.get(run.resource)
+    amount = run.analysis.formulas.get(run.resource)
     if amount is not None and (most := value_at(amount, run.values)) > run.spend:
-        nodes = terms.postorder(run.shape.term)
+        nodes = terms.postorder(run.analysis.term)
+        grants = [node.grant or {} for node in nodes if isinstance(node, Delegate)]
         reasons = {
-            "charges each grant in full": any(
-                isinstance(n, Delegate) and run.resource in (n.grant or ()) for n in nodes
-            ),
+            "charges each grant in full": any(run.resource in grant for grant in grants),
             "takes the worst of both sides of a branch": any(isinstance(n, Branch) for n in nodes),
             "estimates windows": any(isinstance(n, Call) and n.window is not None for n in nodes),
         }

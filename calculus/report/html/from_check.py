@@ -1,4 +1,4 @@
-"""The page's subjects, from the check of a `.wf` file."""
+"""Builds the page's sections from the check of a `.wf` file."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from calculus.core.checker import bound, summarise
 from calculus.diagnostics import Diagnostic
 from calculus.report.html import amounts
 from calculus.report.html.markup import clipped
-from calculus.report.html.subject import EXAMPLE, Figure, Message, Shape, Subject, Tone, View
+from calculus.report.html.section import EXAMPLE, Analysis, Figure, Message, Section, Tone, View
 from calculus.syntax.program import Program
 from calculus.syntax.source import Source
 
@@ -23,9 +23,9 @@ _VIEWS = 4
 _SUMMARY = 240
 
 
-def subjects(
+def sections(
     program: Program, only: str | None, timeout: float
-) -> Iterator[tuple[Subject, Outcome | None]]:
+) -> Iterator[tuple[Section, Outcome | None]]:
     """Checks each workflow alone, since a line of a shared routine can be at fault in only one."""
     source, warnings = program.source, set(program.warnings)
     names = [name for name in program.scope.workflows if only in (None, name)]
@@ -36,13 +36,13 @@ def subjects(
         if name is None or not report.outcomes:
             summary = "No bound is given until the mistakes below are mended."
             title = name or source.name
-            yield Subject(title, source.name, "error", "bad", summary, messages=messages), None
+            yield Section(title, source.name, "error", "bad", summary, messages=messages), None
             if any(d.code in ("limit", "vacuous-assumptions") for d in found):
                 return  # as `check` does, so that a file of many such is refused quickly
             continue
         (outcome,) = report.outcomes
         workflow = outcome.workflow
-        subject = Subject(
+        section = Section(
             name,
             f"{source.name}:{source.line(workflow.site.start)}",
             outcome.verdict,
@@ -52,9 +52,9 @@ def subjects(
             messages,
             ["each step keeps to its caps", *workflow.assumptions, *_given(program)],
             _parameters(outcome, program),
-            partial(_shape, outcome, program, timeout) if outcome.runnable else None,
+            partial(_analysis, outcome, program, timeout) if outcome.runnable else None,
         )
-        yield subject, outcome
+        yield section, outcome
 
 
 def _summary(outcome: Outcome, own: Sequence[Diagnostic]) -> str:
@@ -112,14 +112,14 @@ def _parameters(outcome: Outcome, program: Program) -> list[str]:
     ]
 
 
-def _shape(outcome: Outcome, program: Program, timeout: float) -> Shape:
+def _analysis(outcome: Outcome, program: Program, timeout: float) -> Analysis:
     workflow, solver = outcome.workflow, solver_for(program, timeout)
     limits = program.limits(workflow)
     broken = [outcome.witness.resource] if outcome.witness else []
     spent = [r for r, n in outcome.bound.items() if n != 0 and r not in workflow.unpriced]
     wanted = [r for r in dict.fromkeys([*broken, *workflow.budget]) if r in spent]
     drawn = sorted(wanted, key=lambda r: (r not in broken, r != "usd")) or spent[:1]
-    return Shape(
+    return Analysis(
         workflow.term,
         {r: amount for r, amount in outcome.formula.items() if r not in workflow.unpriced},
         limits,

@@ -1,4 +1,4 @@
-"""The page's subjects, from a scan of Python code."""
+"""Builds the page's sections from a scan of Python code."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from calculus import formula, units
 from calculus.check.solver import Solver
 from calculus.core.terms import Loop, Term, postorder, with_children
 from calculus.report.html import amounts
-from calculus.report.html.subject import EXAMPLE, Figure, Message, Shape, Subject, Tone, View
+from calculus.report.html.section import EXAMPLE, Analysis, Figure, Message, Section, Tone, View
 from calculus.scan.bounds import Cost, Result, Scan, over_budget, readable
 from calculus.scan.costs import ModelCall
 from calculus.scan.project import Project
@@ -27,8 +27,8 @@ _CATEGORIES: dict[str, tuple[Tone, str]] = {
 _SEVERITIES = {"reason": "note", "default": "note", "warning": "warning"}
 
 
-def subject(result: Result, project: Project, budget: Mapping[str, int]) -> Subject:
-    unit, cost = result.unit, result.cost
+def section(result: Result, project: Project, budget: Mapping[str, int]) -> Section:
+    unit, term, cost = result.unit, result.unit.term, result.cost
 
     def where(file: str, line: int) -> str:
         return str(project.place(file, line)) if file else ""
@@ -47,7 +47,7 @@ def subject(result: Result, project: Project, budget: Mapping[str, int]) -> Subj
         text = f"the SDK may send each call {times} times; the bound counts those that succeed"
         notes.append(Message("note", "", text))
     tone, summary = _CATEGORIES[result.category]
-    return Subject(
+    return Section(
         unit.name or unit.file,
         ", ".join(filter(None, [where(unit.file, unit.line), unit.framework])),
         f"{result.category}, fails the budget" if failures else result.category,
@@ -60,7 +60,7 @@ def subject(result: Result, project: Project, budget: Mapping[str, int]) -> Subj
             located(", ".join(filter(None, [f"`{u.name}`", u.meaning])), u.file, u.line)
             for u in cost.unknowns
         ],
-        partial(_shape, unit.term, cost, project, budget) if unit.term and cost.amounts else None,
+        partial(_analysis, term, cost, project, budget) if term and cost.amounts else None,
     )
 
 
@@ -83,7 +83,7 @@ def _figures(cost: Cost, budget: Mapping[str, int]) -> Iterator[Figure]:
             yield Figure(resource, cost.bound[resource], budget.get(resource), "unknown", remark)
 
 
-def _shape(term: Term, cost: Cost, project: Project, budget: Mapping[str, int]) -> Shape:
+def _analysis(term: Term, cost: Cost, project: Project, budget: Mapping[str, int]) -> Analysis:
     places: dict[str, int] = {}
     named: dict[Term, Term] = {}  # a scan's calls have no sites, which a witness goes by
     for node in postorder(term):
@@ -102,7 +102,7 @@ def _shape(term: Term, cost: Cost, project: Project, budget: Mapping[str, int]) 
     caveat = f"Drawn at {amounts.settings(shown)}: an example, not a bound." if shown else ""
     spent = [r for r in ("usd", "calls", "tokens") if cost.amounts.get(r, 0) != 0]
     drawn = [r for r in spent if r in budget] or spent[:1]
-    return Shape(
+    return Analysis(
         named[term],
         cost.amounts,
         budget,

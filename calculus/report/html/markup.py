@@ -12,7 +12,7 @@ Content: TypeAlias = "Element | str | Iterable[Content] | None"
 
 
 def tag(name: str, /, *content: Content, **attributes: str) -> Element:
-    """`name` may end in classes, as in `p.note`. In an attribute's name, `_` stands for `-`."""
+    """An element. `name` may end in classes, as in `p.note`; `_` in an attribute means `-`."""
     name, *classes = name.split(".")
     element = Element(name, {k.replace("_", "-"): printable(v) for k, v in attributes.items()})
     if any(classes):

@@ -1,4 +1,4 @@
-"""Lays the subjects out as one page that loads nothing and runs nothing."""
+"""Lays the sections out as one HTML page that loads nothing and runs nothing."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ from calculus.report.html import amounts
 from calculus.report.html.chart import meter
 from calculus.report.html.costliest import CostliestRun, spend_card
 from calculus.report.html.markup import Content, card, clipped, note, prose, table, tag
+from calculus.report.html.section import Analysis, Figure, Message, Section, View
 from calculus.report.html.structure import structure_card
-from calculus.report.html.subject import Figure, Message, Shape, Subject, View
 from calculus.report.html.sweep import sweep_cards
 
 DRAWN = 40  # workflows; the others get their figures and findings
@@ -28,19 +28,19 @@ _URGENCY = ("bad", "doubt", "good")
 
 
 class Entry(NamedTuple):
-    subject: Subject
+    section: Section
     extra: Sequence[Element] = ()  # more cards, such as a real run's
 
 
 def page(entries: Sequence[Entry], total: Sequence[Figure], remarks: Sequence[str]) -> str:
-    """`total` bounds all the scanned code together, and `remarks` are about no one workflow."""
+    """The HTML. `total` bounds all scanned code, and `remarks` are about no one workflow."""
     style = files(__package__).joinpath("style.css").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'sha256-{digest}'; img-src data:"
     sheet = Element("style")
     sheet.text = style
-    subjects = [entry.subject for entry in entries]
-    title = subjects[0].name if len(subjects) == 1 else f"{len(subjects):,} workflows"
+    sections = [entry.section for entry in entries]
+    title = sections[0].name if len(sections) == 1 else f"{len(sections):,} workflows"
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
@@ -54,8 +54,8 @@ def page(entries: Sequence[Entry], total: Sequence[Figure], remarks: Sequence[st
         tag("title", f"{title} · calc report"),
         sheet,
     )
-    drawable = [index for index, subject in enumerate(subjects) if subject.shape]
-    drawable.sort(key=lambda i: (not entries[i].extra, _URGENCY.index(subjects[i].tone)))
+    drawable = [index for index, section in enumerate(sections) if section.analysis]
+    drawable.sort(key=lambda i: (not entries[i].extra, _URGENCY.index(sections[i].tone)))
     drawn = set(drawable[:DRAWN])
     footer = f"calc {__version__}. A bound is a worst case, not a forecast. Amounts are rounded up."
     body = tag(
@@ -63,7 +63,7 @@ def page(entries: Sequence[Entry], total: Sequence[Figure], remarks: Sequence[st
         tag("header", tag("h1", tag("b", "calc"), " worst-case cost report")),
         tag(
             "main",
-            _overview(subjects, total) if len(subjects) != 1 or total else None,
+            _overview(sections, total) if len(sections) != 1 or total else None,
             (_article(entry, index, index in drawn) for index, entry in enumerate(entries)),
             card("remarks", "About the scan", _listed(remarks)) if remarks else None,
         ),
@@ -73,18 +73,18 @@ def page(entries: Sequence[Entry], total: Sequence[Figure], remarks: Sequence[st
     return f"<!doctype html>\n{document}\n"
 
 
-def _verdict(subject: Subject) -> Element:
-    return tag(f"span.verdict.{subject.tone}", subject.verdict)
+def _verdict(section: Section) -> Element:
+    return tag(f"span.verdict.{section.tone}", section.verdict)
 
 
-def _overview(subjects: Sequence[Subject], total: Sequence[Figure]) -> Element:
-    if not subjects:
+def _overview(sections: Sequence[Section], total: Sequence[Figure]) -> Element:
+    if not sections:
         return card("overview", "No workflow was found", _tiles(total) if total else None)
 
-    def bound(subject: Subject, resource: str) -> Content:
-        figure = next((f for f in subject.figures if f.resource == resource), None)
+    def bound(section: Section, resource: str) -> Content:
+        figure = next((f for f in section.figures if f.resource == resource), None)
         if figure is None:  # a resource that is never spent has no figure
-            return "unknown" if subject.verdict == "error" else amounts.data(resource, 0)
+            return "unknown" if section.verdict == "error" else amounts.data(resource, 0)
         return figure.missing if figure.bound is None else amounts.data(resource, figure.bound)
 
     rows: Iterable[list[Content]] = (
@@ -94,9 +94,9 @@ def _overview(subjects: Sequence[Subject], total: Sequence[Figure]) -> Element:
             bound(s, "usd"),
             bound(s, "calls"),
         ]
-        for index, s in enumerate(subjects)
+        for index, s in enumerate(sections)
     )
-    counts = Counter(subject.verdict for subject in subjects)
+    counts = Counter(section.verdict for section in sections)
     return card(
         "overview",
         " · ".join(f"{n:,} {verdict}" for verdict, n in counts.most_common()),
@@ -106,26 +106,26 @@ def _overview(subjects: Sequence[Subject], total: Sequence[Figure]) -> Element:
 
 
 def _article(entry: Entry, index: int, drawn: bool) -> Element:
-    subject = entry.subject
-    words, premises = list(_findings(subject.messages)), list(_premises(subject))
+    section = entry.section
+    words, premises = list(_findings(section.messages)), list(_assumptions(section))
     content: list[Content] = [tag("div.cards", words) if words else None]
-    if subject.shape and not drawn:
+    if section.analysis and not drawn:
         content.append(note(f"Only {DRAWN} workflows are drawn. Choose this with `--workflow`."))
-    elif subject.shape:
+    elif section.analysis:
         try:
-            shape = subject.shape()
+            analysis = section.analysis()
         except (Undecided, LimitError) as error:
             content.append(note(f"Not drawn: {error}."))
         else:
-            content = [_view(shape, view, words) for view in shape.views[:1]] or content
-            for view in shape.views[1:]:
+            content = [_view(analysis, view, words) for view in analysis.views[:1]] or content
+            for view in analysis.views[1:]:
                 title = tag("summary", prose(f"The same for `{view.resource}`"))
-                content.append(tag("details.view", title, _view(shape, view, [])))
+                content.append(tag("details.view", title, _view(analysis, view, [])))
     return tag(
         "article",
-        tag("div.title", tag("h2", subject.name), _verdict(subject), tag("small", subject.place)),
-        tag("p.summary", prose(subject.summary)),
-        _tiles(subject.figures) if subject.figures else None,
+        tag("div.title", tag("h2", section.name), _verdict(section), tag("small", section.place)),
+        tag("p.summary", prose(section.summary)),
+        _tiles(section.figures) if section.figures else None,
         content[:1],
         tag("div.cards", entry.extra) if entry.extra else None,
         tag("div.cards", premises) if premises else None,
@@ -134,17 +134,17 @@ def _article(entry: Entry, index: int, drawn: bool) -> Element:
     )
 
 
-def _view(shape: Shape, view: View, words: Sequence[Element]) -> Element:
+def _view(analysis: Analysis, view: View, words: Sequence[Element]) -> Element:
     """Charts in one column, and the outline and `words` in the other."""
     try:
-        run = CostliestRun(shape, view)
+        run = CostliestRun(analysis, view)
         spend, structure = spend_card(run), structure_card(run)
     except LimitError as error:
         spend, structure = card("spend", "The costliest run", note(f"Not drawn: {error}.")), None
     return tag(
         "div.cards",
         tag("p.caveat.wide", prose(view.caveat)) if view.caveat else None,
-        tag("div.column", spend, sweep_cards(shape, view)),
+        tag("div.column", spend, sweep_cards(analysis, view)),
         tag("div.column", structure, words),
     )
 
@@ -200,11 +200,11 @@ def _findings(messages: Sequence[Message]) -> Iterator[Element]:
     yield card("findings", "Findings", found, _more(len(messages)))
 
 
-def _premises(subject: Subject) -> Iterator[Element]:
-    if subject.unknowns:
-        yield card("unknowns", "Left open", _listed(subject.unknowns))
-    if subject.assumptions:
-        yield card("assumptions", "The bound assumes", _listed(subject.assumptions))
+def _assumptions(section: Section) -> Iterator[Element]:
+    if section.unknowns:
+        yield card("unknowns", "Left open", _listed(section.unknowns))
+    if section.assumptions:
+        yield card("assumptions", "The bound assumes", _listed(section.assumptions))
 
 
 def _listed(texts: Sequence[str]) -> Content:

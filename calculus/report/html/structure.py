@@ -42,11 +42,13 @@ class _Part:
 
 
 class _Outline:
+    """The tree of rows to show. The costliest parts are expanded first, up to a limit."""
+
     def __init__(self, run: CostliestRun) -> None:
         self.run, self.witness = run, run.witness
         self._work = 0
         self._shown: set[Term] = set()  # the nodes that have a step in them
-        for node in terms.postorder(run.shape.term):
+        for node in terms.postorder(run.analysis.term):
             match node:
                 case Call() | Tool():
                     has_step = node.site != derived.JOIN
@@ -57,7 +59,7 @@ class _Outline:
             if has_step:
                 self._shown.add(node)
         self.estimated = False
-        self.root = _Part("workflow", spend=run.spend, inside=[(run.shape.term, ONCE)])
+        self.root = _Part("workflow", spend=run.spend, inside=[(run.analysis.term, ONCE)])
         order, rows, written = count(), 0, set()
         waiting = [(0, next(order), 0, self.root)]
         while waiting:
@@ -113,16 +115,15 @@ class _Outline:
         merged: list[tuple[Term, Weight]] = []
         for node, weight in self._statements(parent):
             if merged and merged[-1][0] is node:  # a routine that is run again at once
-                weight = Weight(*map(sum, zip(merged.pop()[1], weight, strict=True)))
+                weight = weight.plus(merged.pop()[1])
             merged.append((node, weight))
         parts = [part for node, weight in merged for part in self._described(node, weight)]
         self.estimated |= sum(part.spend for part in parts) > parent.spend
         if len(parts) > _SIBLINGS:
             kept = set(heapq.nlargest(_SIBLINGS - 4, range(len(parts)), lambda i: parts[i].spend))
             rest = sum(part.spend for index, part in enumerate(parts) if index not in kept)
-            others = _Part(
-                "", f"{len(parts) - len(kept):,} other parts", rest, weight=parent.weight
-            )
+            name = f"{len(parts) - len(kept):,} other parts"
+            others = _Part("", name, rest, weight=parent.weight)
             parts = [*(parts[index] for index in sorted(kept)), others]
         for part in parts:
             part.spend = min(part.spend, parent.spend)
@@ -141,7 +142,7 @@ class _Outline:
                 part.keyword = "loop" if site.form in ("", "until") else site.form
                 part.name = f"until {site.name}" if site.name else ""
                 part.remark = self._rounds(node)
-            case Tool() if self.run.shape.calls_only:
+            case Tool() if self.run.analysis.calls_only:
                 part.keyword = "step"
             case Delegate() if node.grant and self.run.resource in node.grant:
                 grant = value_at(node.grant[self.run.resource], self.run.values)
@@ -161,7 +162,7 @@ class _Outline:
         text = f"{amounts.count(times)} {ROUNDS.get(loop.site.form, ROUND)[times != 1]}"
         if isinstance(loop.count, int):
             return text
-        if not formula.parameters(loop.count) <= self.run.shape.solver.ranges.keys():
+        if not formula.parameters(loop.count) <= self.run.analysis.solver.ranges.keys():
             return f"no limit; drawn at {text}"
         written = formula.show(loop.count)
         return f"{text} ({written})" if written and len(written) <= 60 else text
@@ -197,7 +198,7 @@ def structure_card(run: CostliestRun) -> Element:
         "structure",
         "Where the worst case goes" if run.worst else "Where the example's spend goes",
         table(heads, rows, "outline"),
-        _dearest(run) if _hides_steps(outline.root) else None,
+        _costliest_steps(run) if _hides_steps(outline.root) else None,
         note(estimate) if outline.estimated else None,
     )
 
@@ -228,7 +229,7 @@ def _rows(run: CostliestRun, parts: list[_Part], depth: int) -> Iterator[list[El
         remarks = [part.remark]
         if runs > 1 and (is_step or part.keyword == "run"):
             remarks.append(f"{amounts.count(runs)} times")
-        remarks.append(run.shape.place(node.site) if node else "")
+        remarks.append(run.analysis.place(node.site) if node else "")
         kind = f"d{depth}" if runs else f"d{depth}.untaken"
         label = named(part.name, *remarks, keyword=part.keyword, kind=kind)
         if part.keyword == "step":  # it names a node or a turn; the calls have rows of their own
@@ -241,12 +242,12 @@ def _rows(run: CostliestRun, parts: list[_Part], depth: int) -> Iterator[list[El
         yield from _rows(run, part.opened, depth + 1)
 
 
-def _dearest(run: CostliestRun) -> Element:
+def _costliest_steps(run: CostliestRun) -> Element:
     rows = (
         [
-            named(site.label, run.shape.place(site)),
+            named(site.label, run.analysis.place(site)),
             *_figures(run, min(run.by_site[site], run.spend), run.colour(site)),
         ]
-        for site in run.dearest
+        for site in run.costliest_sites
     )
     return table(("costliest steps, in all", "share", run.resource), rows, "dearest")

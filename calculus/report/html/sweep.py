@@ -1,19 +1,19 @@
-"""The checker's bound against one parameter, with the others held still."""
+"""Charts the bound against one parameter, with the others fixed."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import cast
 from xml.etree.ElementTree import Element
 
 from calculus import formula
 from calculus.check.search import greatest, least, safe_up_to, value_at
-from calculus.check.solver import Solver, Undecided
+from calculus.check.solver import Solver, Undecided, Values
 from calculus.errors import LimitError
 from calculus.report.html import amounts
 from calculus.report.html.chart import COLUMNS, Chart, Column, Mark, spans
 from calculus.report.html.markup import card, note, prose, tag
-from calculus.report.html.subject import EXAMPLE, Shape, View
+from calculus.report.html.section import EXAMPLE, Analysis, View
 from calculus.syntax.scope import Condition
 
 _RULED_OUT = "ruled out by assume"
@@ -21,17 +21,17 @@ _CHARTS = 12
 _SEARCHED_COLUMNS = 16  # where each column needs Z3
 
 
-def sweep_cards(shape: Shape, view: View) -> Iterator[Element]:
-    """The first view also draws the parameters that only other resources depend on."""
-    resources = [view.resource, *(shape.formulas if view is shape.views[0] else ())]
+def sweep_cards(analysis: Analysis, view: View) -> Iterator[Element]:
+    """A chart for each parameter. The first view adds those that only other resources use."""
+    resources = [view.resource, *(analysis.formulas if view is analysis.views[0] else ())]
     chosen: dict[str, str] = {}
-    for resource in filter(shape.formulas.__contains__, resources):
-        used = formula.parameters(shape.formulas[resource], shape.budget.get(resource, 0))
-        chosen |= {n: resource for n in shape.solver.ranges if n in used and n not in chosen}
+    for resource in filter(analysis.formulas.__contains__, resources):
+        used = formula.parameters(analysis.formulas[resource], analysis.budget.get(resource, 0))
+        chosen |= {n: resource for n in analysis.solver.ranges if n in used and n not in chosen}
     for name, resource in list(chosen.items())[:_CHARTS]:
         title = f"{'Cost' if resource == 'usd' else f'Bound on {resource}'} against `{name}`"
         try:
-            yield card("sweep", title, _Sweep(shape, resource, name, view.values).content())
+            yield card("sweep", title, _Sweep(analysis, resource, name, view.values).content())
         except (Undecided, LimitError) as error:
             yield card("sweep", title, note(f"Not drawn: {error}."))
     if len(chosen) > _CHARTS:
@@ -40,9 +40,10 @@ def sweep_cards(shape: Shape, view: View) -> Iterator[Element]:
 
 
 class _Sweep:
-    def __init__(self, shape: Shape, resource: str, name: str, values: Mapping[str, int]) -> None:
+    def __init__(self, analysis: Analysis, resource: str, name: str, values: Values) -> None:
         self.resource, self.name, self.at = resource, name, values[name]
-        amount, limit, solver = shape.formulas[resource], shape.budget.get(resource), shape.solver
+        amount, limit = analysis.formulas[resource], analysis.budget.get(resource)
+        solver = analysis.solver
         others = {other: n for other, n in values.items() if other != name}
         conditions = [
             condition._replace(

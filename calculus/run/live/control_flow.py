@@ -1,4 +1,4 @@
-"""Walks a workflow with the interpreter, taking each choice from a handler or a strategy."""
+"""The control flow of a real run: sequences, branches, loops, delegates and joins."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from calculus.core.resources import whole
 from calculus.core.semantics import Move, most_added
 from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Skip, Term, Tool
 from calculus.run.interpreter import steps_in
-from calculus.run.live.config import RunConfig
 from calculus.run.live.conversation import result_message
-from calculus.run.live.halt import Ending, Halt
+from calculus.run.live.halt import Halt, StopSignal
+from calculus.run.live.options import RunSetup
 from calculus.run.live.step_runner import StepRunner
 from calculus.run.live.strategies import NoPlan, Option
 from calculus.run.live.thread_state import ThreadState
@@ -26,190 +26,192 @@ _ADVANCE, _LEAVE = Move("advance"), Move("leave")
 
 
 class _Fork(NamedTuple):
-    state: ThreadState
+    thread: ThreadState
     body: Term
     task: asyncio.Task[Halt | None] | None  # None until a `pick` chooses it
 
 
 class ControlFlow:
-    """Each method deals with the term on top of its thread's stack, and takes it off even when it
-    raises `Halt`. So the trace of a halted run is a whole run, with early exits."""
+    """Runs a workflow's threads. Handlers decide its conditions, and a strategy each `pick`.
 
-    def __init__(self, config: RunConfig, ending: Ending, steps: StepRunner) -> None:
-        self._config, self._ending, self._steps = config, ending, steps
+    Each method takes the term on top of its thread's stack off, even when it raises `Halt`. So the
+    trace of a halted run is a whole run, with early exits.
+    """
+
+    def __init__(self, setup: RunSetup, signal: StopSignal, steps: StepRunner) -> None:
+        self._setup, self._signal, self._steps = setup, signal, steps
         self._interpreter = steps.interpreter
         self._forks: dict[int, list[_Fork]] = {}
         self._summaries: dict[Term, Summary] = {}
 
-    async def run(self, state: ThreadState) -> Halt | None:
+    async def run(self, thread: ThreadState) -> Halt | None:
         try:
-            await self._execute(state)
+            await self._execute(thread)
         except Halt as halt:
             return halt
         finally:
             # Only a cancellation leaves forks behind.
-            tasks = [fork.task for fork in self._forks.pop(state.thread, ()) if fork.task]
+            tasks = [fork.task for fork in self._forks.pop(thread.number, ()) if fork.task]
             for task in tasks:
                 task.cancel()
             if tasks:
                 await asyncio.gather(*tasks, return_exceptions=True)
         return None
 
-    async def _execute(self, state: ThreadState) -> None:
-        thread, interpreter = state.thread, self._interpreter
+    async def _execute(self, thread: ThreadState) -> None:
+        number, interpreter = thread.number, self._interpreter
         left = 1  # parts of the term on the thread's stack; counted, as recursion would be too deep
         try:
             while left:
                 left -= 1
-                match node := interpreter.next(thread):
+                match node := interpreter.next(number):
                     case Seq():
-                        interpreter.move(thread, _ADVANCE)
+                        interpreter.move(number, _ADVANCE)
                         left += 2
                     case Branch():
                         left += 1  # it stays on the stack until a side takes its place
-                        taken = await self._holds(state, node)
-                        interpreter.move(thread, Move("first" if taken else "second"))
+                        taken = await self._holds(thread, node)
+                        interpreter.move(number, Move("first" if taken else "second"))
                     case Tool() if node.site is derived.JOIN:
-                        await self._join(state)
+                        await self._join(thread)
                     case Call() | Tool():
-                        await self._steps.take(state, node)
+                        await self._steps.run_step(thread, node)
                     case Loop():
-                        await self._repeat(state, node)
+                        await self._repeat(thread, node)
                     case Delegate():
-                        await self._delegate(state, node)
+                        await self._delegate(thread, node)
                     case Skip():
-                        interpreter.move(thread, _ADVANCE)
+                        interpreter.move(number, _ADVANCE)
                     case _:
                         assert_never(node)
         except Halt as halt:
             for _ in range(left):
-                await self._drop(state, halt)
+                await self._skip(thread, halt)
             raise
 
-    async def _holds(self, state: ThreadState, node: Term) -> bool:
-        answer = await self._steps.ask(state, node)
-        with self._ending.blaming(f"the truth of `{node.site.label}`"):
+    async def _holds(self, thread: ThreadState, node: Term) -> bool:
+        answer = await self._steps.run_condition(thread, node)
+        with self._signal.catching_errors(f"the truth of `{node.site.label}`"):
             return bool(answer)
 
-    async def _drop(self, state: ThreadState, halt: Halt) -> None:
-        node = self._interpreter.next(state.thread)
+    async def _skip(self, thread: ThreadState, halt: Halt) -> None:
+        node = self._interpreter.next(thread.number)
         if node.site is derived.JOIN:
-            await self._join(state, halt)
+            await self._join(thread, halt)
         else:
-            halt.dropped.append(node)
-            self._interpreter.move(state.thread, _LEAVE)
+            halt.skipped.append(node)
+            self._interpreter.move(thread.number, _LEAVE)
 
-    async def _repeat(self, state: ThreadState, loop: Loop) -> None:
-        form, count, outer = loop.site.form, whole(loop.count), (state.round, state.copy)
+    async def _repeat(self, thread: ThreadState, loop: Loop) -> None:
+        form, count, outer = loop.site.form, whole(loop.count), (thread.round, thread.copy)
         try:
-            if form == "fanout" and loop.site in self._config.handlers:
-                count = min(count, await self._width(state, loop))
+            if form == "fanout" and loop.site in self._setup.handlers:
+                count = min(count, await self._fanout_width(thread, loop))
             for index in range(count):
                 await asyncio.sleep(0)  # a round with no step would never let a cancellation in
                 if form != "retry":
-                    self._ending.require_running()
+                    self._signal.raise_if_stopped()
                 if form == "fanout":
-                    state.copy = index
+                    thread.copy = index
                 elif form != "retry":
-                    state.round = index
-                self._interpreter.move(state.thread, _ADVANCE)
+                    thread.round = index
+                self._interpreter.move(thread.number, _ADVANCE)
                 try:
-                    await self._execute(state)
+                    await self._execute(thread)
                 except Halt as halt:
                     if form != "retry" or not halt.can_retry or index + 1 == count:
                         raise
                 else:
-                    if form == "retry" or (form == "until" and await self._holds(state, loop)):
+                    if form == "retry" or (form == "until" and await self._holds(thread, loop)):
                         break
         except Halt as halt:
             if form == "retry":  # attempts that were not made are not steps skipped
-                self._interpreter.move(state.thread, _LEAVE)
+                self._interpreter.move(thread.number, _LEAVE)
             else:
-                await self._drop(state, halt)
+                await self._skip(thread, halt)
             raise
         finally:
-            state.round, state.copy = outer
-        rest = self._interpreter.next(state.thread)
-        self._interpreter.move(
-            state.thread, _LEAVE if isinstance(rest, Loop) and rest.count else _ADVANCE
-        )
+            thread.round, thread.copy = outer
+        rest = self._interpreter.next(thread.number)
+        left_early = isinstance(rest, Loop) and rest.count
+        self._interpreter.move(thread.number, _LEAVE if left_early else _ADVANCE)
 
-    async def _width(self, state: ThreadState, loop: Loop) -> int:
-        answer = await self._steps.ask(state, loop)
+    async def _fanout_width(self, thread: ThreadState, loop: Loop) -> int:
+        answer = await self._steps.run_condition(thread, loop)
         if type(answer) is not int or answer < 0:
-            raise self._ending.fail("`fanout` must return a whole number of copies")
+            raise self._signal.fail("`fanout` must return a whole number of copies")
         return answer
 
-    async def _delegate(self, state: ThreadState, node: Delegate) -> None:
-        self._interpreter.move(state.thread, Move("spawn", added=most_added(node)))
+    async def _delegate(self, thread: ThreadState, node: Delegate) -> None:
+        self._interpreter.move(thread.number, Move("spawn", added=most_added(node)))
         child = dataclasses.replace(
-            state,
-            thread=len(self._interpreter.config.threads) - 1,
-            messages=list(state.messages) if node.grant is None else [],
-            results=dict(state.results),
+            thread,
+            number=len(self._interpreter.config.threads) - 1,
+            messages=list(thread.messages) if node.grant is None else [],
+            results=dict(thread.results),
         )
         if node.grant is None:
             task = None if node.site.form == "pick" else asyncio.create_task(self.run(child))
-            self._forks.setdefault(state.thread, []).append(_Fork(child, node.body, task))
+            self._forks.setdefault(thread.number, []).append(_Fork(child, node.body, task))
             return
         halt = await self.run(child)  # its parent is given its result, so it has to wait
-        state.results |= child.results
+        thread.results |= child.results
         if halt:
             raise halt
-        state.previous = child.previous
+        thread.previous = child.previous
         if node.site.name:
-            state.results[node.site.name] = child.previous
-        with self._ending.blaming("`count_text`"):
-            state.messages += result_message(child.previous, most_added(node), self._config.count)
+            thread.results[node.site.name] = child.previous
+        with self._signal.catching_errors("`count_text`"):
+            thread.messages += result_message(child.previous, most_added(node), self._setup.count)
 
-    async def _join(self, state: ThreadState, unwinding: Halt | None = None) -> None:
-        forks = self._forks.setdefault(state.thread, [])
-        before, shared = dict(state.results), len(state.messages)
-        ran = [fork.state for fork in forks if fork.task]
+    async def _join(self, thread: ThreadState, unwinding: Halt | None = None) -> None:
+        forks = self._forks.setdefault(thread.number, [])
+        before, shared = dict(thread.results), len(thread.messages)
+        ran = [fork.thread for fork in forks if fork.task]
         tasks = [fork.task for fork in forks if fork.task]
         await asyncio.gather(*tasks, return_exceptions=True)  # a cancellation reaches all at once
         halts = [unwinding, *(task.result() for task in tasks)]
         if unpicked := [fork for fork in forks if not fork.task]:
-            halts.append(await self._pick(state, unpicked, ran))
-        del self._forks[state.thread]
-        self._interpreter.join(state.thread)
+            halts.append(await self._pick(thread, unpicked, ran))
+        del self._forks[thread.number]
+        self._interpreter.join(thread.number)
         for child in ran:
-            state.messages += child.messages[shared:]
-            state.results |= {
+            thread.messages += child.messages[shared:]
+            thread.results |= {
                 k: v for k, v in child.results.items() if k not in before or v is not before[k]
             }
-        state.previous = [child.previous for child in ran]
+        thread.previous = [child.previous for child in ran]
         if found := [halt for halt in halts if halt]:
             first = unwinding or next((halt for halt in found if not halt.can_retry), found[0])
-            first.dropped = [term for halt in found for term in halt.dropped]
+            first.skipped = [term for halt in found for term in halt.skipped]
             if not unwinding:
                 raise first
 
     async def _pick(
-        self, state: ThreadState, unpicked: list[_Fork], ran: list[ThreadState]
+        self, thread: ThreadState, unpicked: list[_Fork], ran: list[ThreadState]
     ) -> Halt | None:
         try:
             while (index := self._choose(unpicked)) is not None:
                 fork = unpicked.pop(index)
-                self._interpreter.pick(state.thread, fork.state.thread)
-                ran.append(fork.state)
-                if halt := await self.run(fork.state):
+                self._interpreter.pick(thread.number, fork.thread.number)
+                ran.append(fork.thread)
+                if halt := await self.run(fork.thread):
                     raise halt
         except Halt as halt:
-            halt.dropped += [fork.body for fork in unpicked]
+            halt.skipped += [fork.body for fork in unpicked]
             return halt
         return None
 
     def _choose(self, unpicked: list[_Fork]) -> int | None:
-        self._ending.require_running()
-        with self._ending.blaming("the budget"):
-            outer = self._config.budget.account.room()
+        self._signal.raise_if_stopped()
+        with self._signal.catching_errors("the budget"):
+            outer = self._setup.budget.account.room()
         options = [self._option(fork, outer) for fork in unpicked]
-        with self._ending.blaming("the strategy"):
+        with self._signal.catching_errors("the strategy"):
             try:
-                chosen = self._config.strategy(list(options), self._config.state)
+                chosen = self._setup.strategy(list(options), self._setup.state)
             except NoPlan as error:
-                raise self._ending.stop(str(error), error) from None
+                raise self._signal.stop(str(error), error) from None
             except (IndexError, ValueError):
                 if options:
                     raise
@@ -219,14 +221,14 @@ class ControlFlow:
         for index, option in enumerate(options):
             if option is chosen:  # two may be equal, and yet do different things
                 return index
-        raise self._ending.fail("the strategy must return one of its options, or None")
+        raise self._signal.fail("the strategy must return one of its options, or None")
 
     def _option(self, fork: _Fork, outer: dict[str, int]) -> Option:
-        body, thread = fork.body, fork.state.thread
+        body, number = fork.body, fork.thread.number
         summary = summarise(body, self._summaries)
-        ctx = self._interpreter.config.threads[thread].ctx
+        ctx = self._interpreter.config.threads[number].ctx
         most = {r: weighted_cost(summary, Weight(1, ctx, 0), r) for r in summary.ignoring}
-        room = self._steps.scheduler.room(thread)
+        room = self._steps.scheduler.room(number)
         room |= {r: max(0, min(left, room.get(r, left))) for r, left in outer.items()}
         named = body.site.name and body.site.form in ("delegate", "routine")
         return Option(

@@ -1,4 +1,4 @@
-"""How a thread, or the whole run, ends early."""
+"""Ends one thread early (`Halt`), or the whole run (`StopSignal`)."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from calculus.core.terms import Term
 
 
 class Halt(Exception):
-    """Unwinds a thread, gathering what it leaves undone. A `retry` catches one that `can_retry`."""
+    """Unwinds a thread, and collects what it skips. A `retry` catches one that `can_retry`."""
 
     def __init__(
         self,
@@ -21,34 +21,34 @@ class Halt(Exception):
         can_retry: bool = False,
     ) -> None:
         self.status, self.reason, self.error, self.can_retry = status, reason, error, can_retry
-        self.dropped: list[Term] = []
+        self.skipped: list[Term] = []
 
 
-class Ending:
-    """Once there is a `cause`, no thread starts another step."""
+class StopSignal:
+    """Shared by all the threads of a run. Once it has a `cause`, none starts another step."""
 
     cause: Halt | None = None
 
     def stop(self, reason: str, error: BaseException | None = None) -> Halt:
-        return self._by(Halt("stopped", reason, error))
+        return self._set(Halt("stopped", reason, error))
 
     def fail(self, reason: str, error: BaseException | None = None) -> Halt:
-        return self._by(Halt("failed", reason, error))
+        return self._set(Halt("failed", reason, error))
 
-    def _by(self, halt: Halt) -> Halt:
+    def _set(self, halt: Halt) -> Halt:
         self.cause = self.cause or halt
         return halt
 
-    def require_running(self) -> None:
+    def raise_if_stopped(self) -> None:
         if self.cause:
             raise Halt(self.cause.status, self.cause.reason, self.cause.error)
 
     @contextmanager
-    def blaming(self, culprit: str) -> Iterator[None]:
-        """An error in the caller's code fails the run, which keeps what was paid for."""
+    def catching_errors(self, name: str) -> Iterator[None]:
+        """Turns an exception from the user's code, called `name`, into a failed run."""
         try:
             yield
         except Halt:
             raise
         except Exception as error:
-            raise self.fail(f"{culprit} raised {type(error).__name__}", error) from None
+            raise self.fail(f"{name} raised {type(error).__name__}", error) from None

@@ -1,4 +1,4 @@
-"""Finds each step's and condition's function, before anything is spent."""
+"""Finds the user's function for each step and condition, before anything is spent."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class Handler(NamedTuple):
 
 
 def find_handlers(term: Term, given: object) -> dict[Site, Handler]:
-    """One named `call` serves every call that has none of its own, and `fanout` is optional."""
+    """The handler for each site. `call` is the default for calls, and `fanout` is optional."""
 
     def look_up(name: str) -> Any:
         return given.get(name) if isinstance(given, Mapping) else getattr(given, name, None)

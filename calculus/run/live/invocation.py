@@ -1,4 +1,4 @@
-"""Runs one handler, guarded under its own cap."""
+"""Calls one handler under the SDK guard, and charges the step's budget for it."""
 
 from __future__ import annotations
 
@@ -20,11 +20,11 @@ from calculus.guarding.charger import Charger
 from calculus.guarding.guard import activated
 from calculus.run.live.handlers import Handler
 from calculus.run.live.step import Step
-from calculus.run.live.threads import guarding_abandoned
+from calculus.run.live.thread_pools import guarding_abandoned
 
 
 @dataclass
-class Performed:
+class HandlerOutcome:
     result: Any = None
     error: BaseException | None = None
     spend: Amounts = field(default_factory=dict)  # whether the workflow counts it or not
@@ -34,37 +34,38 @@ class Performed:
     budget_error: Exception | None = None  # from its store, or its `on_warn`
 
 
-async def perform(
-    handler: Handler, step: Step, cap: Amounts, charger: Charger, threads: Executor
-) -> Performed:
-    """Closes the step's budget. It raises nothing, so that every step is accounted for."""
-    done, budget, task = Performed(), step.budget, asyncio.current_task()
+async def call_handler(
+    handler: Handler, step: Step, cap: Amounts, charger: Charger, pool: Executor
+) -> HandlerOutcome:
+    """Calls the handler and closes the step's budget. Errors are returned, never raised."""
+    outcome, budget, task = HandlerOutcome(), step.budget, asyncio.current_task()
     assert task
     requests = task.cancelling()
     try:
         # In a task of its own, a handler can neither hide the run's cancellation nor feign one.
-        await asyncio.create_task(_run(handler, step, cap.get("seconds"), charger, threads, done))
+        await asyncio.create_task(_run(handler, step, cap.get("seconds"), charger, pool, outcome))
         if task.cancelling() > requests:
             raise asyncio.CancelledError
     except asyncio.CancelledError as cancellation:
-        done.error = done.cancellation = cancellation
-    done.refusal = charger.refusal
+        outcome.error = outcome.cancellation = cancellation
+    outcome.refusal = charger.refusal
     least = {r: cap[r] for r in ("calls", "tools") if r in cap}
     if cap.get("seconds"):
-        least["seconds"] = done.seconds
+        least["seconds"] = outcome.seconds
     usual = {**cap, **least}
-    if done.cancellation:  # its thread may still be at work
+    if outcome.cancellation:  # its thread may still be at work
         usual = least = dict(cap)
-    elif step.kind == "call" and isinstance(done.error, BudgetExceeded) and done.refusal:
+    elif step.kind == "call" and isinstance(outcome.error, BudgetExceeded) and outcome.refusal:
         usual |= {"usd": 0, "tokens": 0}  # its request was never sent
-    done.spend = cap  # in case the ledger never answers
+    outcome.spend = cap  # in case the ledger never answers
     try:
-        await off_loop(budget.account.ledger.blocking, lambda: _close(budget, usual, least, done))
+        blocking = budget.account.ledger.blocking
+        await off_loop(blocking, lambda: _close(budget, usual, least, outcome))
     except asyncio.CancelledError as cancellation:
-        done.cancellation = cancellation
+        outcome.cancellation = cancellation
     except Exception as error:
-        done.budget_error = error
-    return done
+        outcome.budget_error = error
+    return outcome
 
 
 async def _run(
@@ -72,8 +73,8 @@ async def _run(
     step: Step,
     seconds: int | None,
     charger: Charger,
-    threads: Executor,
-    done: Performed,
+    pool: Executor,
+    outcome: HandlerOutcome,
 ) -> None:
     started, limit = time.monotonic(), asyncio.timeout(None)
     try:
@@ -83,7 +84,7 @@ async def _run(
             else:
                 work = contextvars.copy_context().run
                 result = await asyncio.wrap_future(
-                    threads.submit(work, _in_thread, handler, step, charger)
+                    pool.submit(work, _in_thread, handler, step, charger)
                 )
             if inspect.isawaitable(result):
                 left = seconds - (time.monotonic() - started) if seconds else None
@@ -94,15 +95,15 @@ async def _run(
                 "it returned a generator, whose work would be done after the step and outside "
                 "its cap; read it to its end in the handler"
             )
-        done.result = result
+        outcome.result = result
     except asyncio.CancelledError as error:
-        done.error = RuntimeError("something that it awaited was cancelled")
-        done.error.__cause__ = error
+        outcome.error = RuntimeError("something that it awaited was cancelled")
+        outcome.error.__cause__ = error
     except BaseException as error:
-        done.error = error
-    done.seconds = math.ceil(time.monotonic() - started)
-    if seconds and limit.expired() and done.error is not None:
-        done.error, done.seconds = TimeoutError(f"it reached its cap of {seconds} s"), seconds
+        outcome.error = error
+    outcome.seconds = math.ceil(time.monotonic() - started)
+    if seconds and limit.expired() and outcome.error is not None:
+        outcome.error, outcome.seconds = TimeoutError(f"it reached its cap of {seconds} s"), seconds
 
 
 def _in_thread(handler: Handler, step: Step, charger: Charger) -> Any:
@@ -113,13 +114,13 @@ def _in_thread(handler: Handler, step: Step, charger: Charger) -> Any:
             raise RuntimeError("the handler raised StopIteration") from error
 
 
-def _close(budget: Budget, usual: Amounts, least: Amounts, done: Performed) -> None:
-    """Charges `usual` for a resource that nothing reported, and no less than `least`."""
+def _close(budget: Budget, usual: Amounts, least: Amounts, outcome: HandlerOutcome) -> None:
+    """Closes the budget, charging `usual` where nothing was reported, and at least `least`."""
     reported = _committed(budget)
     rest = {r: max(0, least.get(r, 0) - reported[r]) if r in reported else usual[r] for r in usual}
     budget.account.charge(new_key(), rest, None, None)  # if this fails, the hold must stay
     budget.close()
-    done.spend = _committed(budget)  # again, as a thread left running may have added to it
+    outcome.spend = _committed(budget)  # again, as a thread left running may have added to it
     budget.account.warn_of_thresholds()
 
 

@@ -15,20 +15,22 @@ from calculus.core.resources import whole
 from calculus.core.terms import Site
 from calculus.errors import BudgetExceeded
 from calculus.run.interpreter import Interpreter
-from calculus.run.live.config import RunConfig
-from calculus.run.live.halt import Ending
+from calculus.run.live.halt import StopSignal
+from calculus.run.live.options import RunSetup
 from calculus.run.live.policies import Progress
-from calculus.run.live.step import Done
+from calculus.run.live.step import FinishedStep
 
 
 class Scheduler:
-    def __init__(self, config: RunConfig, interpreter: Interpreter, ending: Ending) -> None:
-        self._config, self._interpreter, self._ending = config, interpreter, ending
-        self.history: list[Done] = []
+    """Holds a step back until its cap fits beside those running, and applies the stop policies."""
+
+    def __init__(self, setup: RunSetup, interpreter: Interpreter, signal: StopSignal) -> None:
+        self._setup, self._interpreter, self._signal = setup, interpreter, signal
+        self.history: list[FinishedStep] = []
         self.spend: Counter[str] = Counter()
         self.uncounted: Counter[str] = Counter()
         self._running: dict[int, Amounts] = {}  # each thread's step's limits
-        self._slots = asyncio.Semaphore(config.max_parallel)
+        self._slots = asyncio.Semaphore(setup.max_parallel)
         self._changed = asyncio.Event()
         self._started_at = time.monotonic()
 
@@ -45,24 +47,24 @@ class Scheduler:
         return room
 
     @asynccontextmanager
-    async def admitting(self, thread: int, site: Site, limits: Amounts) -> AsyncIterator[Budget]:
+    async def admit(self, thread: int, site: Site, limits: Amounts) -> AsyncIterator[Budget]:
         """Gives the step or condition its own budget once that fits, or raises `Halt`."""
         async with self._slots:
             try:
-                with self._ending.blaming("the budget"):
-                    budget = await self._admit(thread, site, limits)
+                with self._signal.catching_errors("the budget"):
+                    budget = await self._reserve(thread, site, limits)
                 yield budget
             finally:
                 self._running.pop(thread, None)
                 self._changed.set()
                 self._changed = asyncio.Event()
 
-    async def _admit(self, thread: int, site: Site, limits: Amounts) -> Budget:
-        parent = self._config.budget
+    async def _reserve(self, thread: int, site: Site, limits: Amounts) -> Budget:
+        parent = self._setup.budget
         while True:
-            self._ending.require_running()
+            self._signal.raise_if_stopped()
             changed = self._changed
-            if site.form not in ("call", "tool") or self._start(thread, site, limits):
+            if site.form not in ("call", "tool") or self._try_to_start(thread, site, limits):
                 try:
                     return await off_loop(
                         parent.account.ledger.blocking,
@@ -73,16 +75,16 @@ class Scheduler:
                     self._running.pop(thread, None)
                     # Only this run's own holds are sure to end.
                     if not (refusal.blocked_by_holds and (self._running or changed.is_set())):
-                        raise self._ending.stop(str(refusal), refusal) from None
+                        raise self._signal.stop(str(refusal), refusal) from None
             await changed.wait()
 
-    def _start(self, thread: int, site: Site, limits: Amounts) -> bool:
-        """False if the step has to wait for those that are running."""
+    def _try_to_start(self, thread: int, site: Site, limits: Amounts) -> bool:
+        """Marks the step as running, or returns False if it has to wait for others to end."""
         if reason := self._interpreter.refusal(thread):
-            raise self._ending.stop(reason)
+            raise self._signal.stop(reason)
         if any(limits.get(resource, 0) > left for resource, left in self.room(thread).items()):
             return False
-        committed = Counter(dict.fromkeys(self._config.plan.resources, 0))
+        committed = Counter(dict.fromkeys(self._setup.plan.resources, 0))
         for amounts in (self.spend, self.uncounted, *self._running.values()):
             committed.update(amounts)
         progress = Progress(
@@ -94,8 +96,8 @@ class Scheduler:
             time.monotonic() - self._started_at,
             self.history,
         )
-        with self._ending.blaming("a stop policy"):
-            if said := self._config.policy(progress):
-                raise self._ending.stop(said if isinstance(said, str) else "a stop policy fired")
+        with self._signal.catching_errors("a stop policy"):
+            if said := self._setup.policy(progress):
+                raise self._signal.stop(said if isinstance(said, str) else "a stop policy fired")
         self._running[thread] = limits
         return True

@@ -1,4 +1,4 @@
-"""What a handler is given, and what a run keeps of each step."""
+"""The `Step` that a handler receives, and the entry that it leaves in the run's history."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from calculus.run.live.conversation import Message, TextCounter
 
 @dataclass
 class Step:
-    """A call, a tool or a condition. `docs/workflows.md` describes each field."""
+    """What a handler knows of its call, tool or condition. See `docs/workflows.md`."""
 
     name: str
     kind: str
@@ -27,7 +27,7 @@ class Step:
     model: str | None = None
     max_input: int | None = None
     max_output: int | None = None
-    # What the ready handler for calls shares with the run.
+    # Shared between the run and `Chat`.
     _conversation: list[Message] = field(default_factory=list, repr=False)
     _count: TextCounter = field(default=len, repr=False)
     _input_bound: int | None = field(default=None, repr=False)
@@ -39,7 +39,7 @@ class Step:
         return [{"role": m.role, "content": m.content} for m in self._conversation]
 
 
-class Done(NamedTuple):
+class FinishedStep(NamedTuple):
     name: str
     kind: str
     result: Any

@@ -1,4 +1,4 @@
-"""Takes one step, or asks one condition, and accounts for it."""
+"""Runs a single call, tool or condition, and records what it spent."""
 
 from __future__ import annotations
 
@@ -15,85 +15,85 @@ from calculus.errors import BudgetExceeded
 from calculus.guarding.charger import Charger
 from calculus.providers import tariffs
 from calculus.run.interpreter import Interpreter
-from calculus.run.live.config import RunConfig
-from calculus.run.live.halt import Ending, Halt
-from calculus.run.live.invocation import Performed, perform
+from calculus.run.live.halt import Halt, StopSignal
+from calculus.run.live.invocation import HandlerOutcome, call_handler
+from calculus.run.live.options import RunSetup
 from calculus.run.live.scheduler import Scheduler
-from calculus.run.live.step import Done, Step
+from calculus.run.live.step import FinishedStep, Step
 from calculus.run.live.thread_state import ThreadState
 from calculus.run.live.tracing import TraceWriter
 
 
 class StepRunner:
+    """Gets a step's budget from the scheduler, calls its handler and checks the outcome."""
+
     def __init__(
-        self, config: RunConfig, ending: Ending, trace: TraceWriter, threads: Executor
+        self, setup: RunSetup, signal: StopSignal, trace: TraceWriter, pool: Executor
     ) -> None:
-        self._config, self._ending, self._trace, self._threads = config, ending, trace, threads
-        self.interpreter = Interpreter(config.plan.term, config.plan.limits, self._observe)
-        self.scheduler = Scheduler(config, self.interpreter, ending)
+        self._setup, self._signal, self._trace, self._pool = setup, signal, trace, pool
+        self.interpreter = Interpreter(setup.plan.term, setup.plan.limits, self._observe)
+        self.scheduler = Scheduler(setup, self.interpreter, signal)
 
     def _observe(self, thread: int, move: Move, term: Term) -> None:
-        if move.rule != "perform" or term.site.form == "join":  # `take` writes the true spend
+        if move.rule != "perform" or term.site.form == "join":  # `run_step` writes its own
             self._trace.move(thread, move, term)
 
-    async def ask(self, state: ThreadState, node: Term) -> Any:
-        """A condition has no cap, so it may spend nothing."""
-        limits = dict.fromkeys(self._config.plan.resources, 0)
-        async with self.scheduler.admitting(state.thread, node.site, limits) as budget:
-            _, done, spend = await self._perform(state, node, {}, limits, budget)
-        self._judge(node.site, done, spend, limits, budget)
-        return done.result
+    async def run_condition(self, thread: ThreadState, node: Term) -> Any:
+        """Returns what a condition's handler answers. It has no cap, so it may spend nothing."""
+        limits = dict.fromkeys(self._setup.plan.resources, 0)
+        async with self.scheduler.admit(thread.number, node.site, limits) as budget:
+            _, outcome, spend = await self._call_handler(thread, node, {}, limits, budget)
+        self._raise_if_failed(node.site, outcome, spend, limits, budget)
+        return outcome.result
 
-    async def take(self, state: ThreadState, node: Call | Tool) -> None:
-        """Raises `Halt`. The step has then been taken, or else dropped."""
-        thread, site = state.thread, node.site
-        cap = self.interpreter.cap(thread)
-        limits = self._limits(thread, node, cap)
+    async def run_step(self, thread: ThreadState, node: Call | Tool) -> None:
+        """Runs a call or a tool. It is off the stack afterwards, even if `Halt` is raised."""
+        number, site = thread.number, node.site
+        cap = self.interpreter.cap(number)
+        limits = self._limits(number, node, cap)
         try:
-            async with self.scheduler.admitting(thread, site, limits) as budget:
-                step, done, spend = await self._perform(state, node, cap, limits, budget)
+            async with self.scheduler.admit(number, site, limits) as budget:
+                step, outcome, spend = await self._call_handler(thread, node, cap, limits, budget)
         except Halt as halt:
-            self.interpreter.move(thread, Move("leave"))
-            halt.dropped.append(node)
+            self.interpreter.move(number, Move("leave"))
+            halt.skipped.append(node)
             raise
         self.scheduler.history.append(
-            Done(site.label, site.form, done.result, to_decimal(spend), done.error)
+            FinishedStep(site.label, site.form, outcome.result, to_decimal(spend), outcome.error)
         )
         # The conversation is taken to grow in full, which leaves later steps their whole caps.
         move = Move("perform", spend, most_added(node))
-        self._trace.move(thread, move, node, done.result)
-        self.interpreter.move(
-            thread, move._replace(spend={r: min(n, limits[r]) for r, n in spend.items()})
-        )
-        self._judge(site, done, spend, limits, budget)
-        with self._ending.blaming("`count_text`"):
-            state.keep(step, node, done.result)
+        self._trace.move(number, move, node, outcome.result)
+        within_cap = {r: min(n, limits[r]) for r, n in spend.items()}
+        self.interpreter.move(number, move._replace(spend=within_cap))
+        self._raise_if_failed(site, outcome, spend, limits, budget)
+        with self._signal.catching_errors("`count_text`"):
+            thread.record_result(step, node, outcome.result)
 
     def _limits(self, thread: int, node: Call | Tool, cap: Amounts) -> dict[str, int]:
-        """The step's cap, less what the workflow does not count for it."""
+        """The limits of the step's own budget: its cap, without the resources not counted."""
         threads = self.interpreter.config.threads
         limited = {r for owner in threads[thread].owners for r in threads[owner].grant}
-        free = (
-            {"usd", "tokens"} - limited
-            if isinstance(node, Call)
-            else {"tokens"} - limited | {"calls"}
-        )
-        return {r: cap.get(r, 0) for r in self._config.plan.resources if r in cap or r not in free}
+        if isinstance(node, Call):
+            free = {"usd", "tokens"} - limited
+        else:
+            free = {"tokens"} - limited | {"calls"}
+        return {r: cap.get(r, 0) for r in self._setup.plan.resources if r in cap or r not in free}
 
-    async def _perform(
-        self, state: ThreadState, node: Term, cap: Amounts, limits: Amounts, budget: Budget
-    ) -> tuple[Step, Performed, dict[str, int]]:
-        ctx = self.interpreter.config.threads[state.thread].ctx
-        step = state.describe(self._config, node, ctx, cap, budget)
-        handler = self._config.handlers[node.site]
-        done = await perform(handler, step, cap, self._charger(step, node), self._threads)
-        spend = {r: n for r, n in done.spend.items() if n and r in limits}
+    async def _call_handler(
+        self, thread: ThreadState, node: Term, cap: Amounts, limits: Amounts, budget: Budget
+    ) -> tuple[Step, HandlerOutcome, dict[str, int]]:
+        ctx = self.interpreter.config.threads[thread.number].ctx
+        step = thread.make_step(self._setup, node, ctx, cap, budget)
+        handler = self._setup.handlers[node.site]
+        outcome = await call_handler(handler, step, cap, self._charger(step, node), self._pool)
+        spend = {r: n for r, n in outcome.spend.items() if n and r in limits}
         self.scheduler.spend.update(spend)
-        self.scheduler.uncounted.update({r: n for r, n in done.spend.items() if r not in limits})
-        return step, done, spend
+        self.scheduler.uncounted.update({r: n for r, n in outcome.spend.items() if r not in limits})
+        return step, outcome, spend
 
     def _charger(self, step: Step, node: Term) -> Charger:
-        plan, given = self._config.plan, self._config.charger
+        plan, given = self._setup.plan, self._setup.charger
         request, declared = plan.requests.get(node), None
         if request and not request.price.from_table:
             price = request.price
@@ -113,25 +113,25 @@ class StepRunner:
             unsettled=set(),
         )
 
-    def _judge(
-        self, site: Site, done: Performed, spend: Amounts, limits: Amounts, budget: Budget
+    def _raise_if_failed(
+        self, site: Site, outcome: HandlerOutcome, spend: Amounts, limits: Amounts, budget: Budget
     ) -> None:
-        error, name = done.error, f"`{site.label}`"
-        if done.cancellation:
-            raise done.cancellation
+        error, name = outcome.error, f"`{site.label}`"
+        if outcome.cancellation:
+            raise outcome.cancellation
         if error is not None and not isinstance(error, Exception):  # such as `SystemExit`
-            raise self._ending.fail(f"{name} raised {type(error).__name__}", error)
+            raise self._signal.fail(f"{name} raised {type(error).__name__}", error)
         if budget.broken_assumptions:
-            raise self._ending.stop(budget.broken_assumptions[0], error)
+            raise self._signal.stop(budget.broken_assumptions[0], error)
         for resource, amount in spend.items():
             if amount > limits[resource]:
                 spent, cap = (units.quantity(resource, n) for n in (amount, limits[resource]))
                 reason = f"broken assumption: {name} spent {spent}, over its cap of {cap}"
-                raise self._ending.stop(reason, error)
-        if (fault := done.budget_error) is not None:
-            raise self._ending.fail(f"the budget raised {type(fault).__name__}", fault)
+                raise self._signal.stop(reason, error)
+        if (fault := outcome.budget_error) is not None:
+            raise self._signal.fail(f"the budget raised {type(fault).__name__}", fault)
         if error is None:
             return
-        if refusal := error if isinstance(error, BudgetExceeded) else done.refusal:
+        if refusal := error if isinstance(error, BudgetExceeded) else outcome.refusal:
             raise Halt("stopped", f"{name} was refused: {refusal}", error, can_retry=True)
         raise Halt("failed", f"{name} raised {type(error).__name__}", error, can_retry=True)

@@ -74,7 +74,7 @@ class BestUtility:
 class CheapestPlan:
     """Takes the first step of the cheapest plan that reaches `goal`, planning again after each.
 
-    `effects` say what each option is expected to set in the state; its handler must do the config.
+    `effects` say what each option is expected to set in the state; its handler must set it.
     """
 
     def __init__(
@@ -91,7 +91,7 @@ class CheapestPlan:
         return plan[0] if plan else None
 
     def plan(self, options: Sequence[Option], state: State) -> list[Option]:
-        """Uniform-cost search. With no heuristic, it is optimal however small the costs are."""
+        """The cheapest options that reach the goal, in order, found by uniform-cost search."""
         order = itertools.count()
         frontier: list[tuple[Decimal, int, int, tuple[int, ...], State]] = [
             (Decimal(0), 0, 0, (), {})

@@ -1,4 +1,4 @@
-"""What a thread of the semantics has in a real run, and what its handlers see of that."""
+"""The state of one running thread: its conversation, its results and its place in a loop."""
 
 from __future__ import annotations
 
@@ -11,37 +11,37 @@ from calculus.core.potential import sent
 from calculus.core.resources import whole
 from calculus.core.semantics import most_added
 from calculus.core.terms import Call, Term, Tool
-from calculus.run.live.config import RunConfig
 from calculus.run.live.conversation import FRAME, Message, result_message
+from calculus.run.live.options import RunSetup
 from calculus.run.live.step import Step
 
 
 @dataclass
 class ThreadState:
-    thread: int
+    number: int  # in the interpreter
     messages: list[Message] = field(default_factory=list)
     results: dict[str, Any] = field(default_factory=dict)
-    previous: Any = None
+    previous: Any = None  # the result of its last step
     round: int = 0
     copy: int = 0
 
-    def describe(
-        self, config: RunConfig, node: Term, ctx: int, cap: Amounts, budget: Budget
+    def make_step(
+        self, setup: RunSetup, node: Term, ctx: int, cap: Amounts, budget: Budget
     ) -> Step:
-        plan = config.plan
+        plan = setup.plan
         step = Step(
             node.site.label,
             node.site.form,
             to_decimal(cap),
             budget,
             dict(plan.params),
-            config.state,
+            setup.state,
             dict(self.results),
             self.previous,
             self.round,
             self.copy,
             _conversation=list(self.messages),
-            _count=config.count,
+            _count=setup.count,
         )
         if isinstance(node, Call) and (request := plan.requests.get(node)):
             step.model, step.max_output = request.price.name, plan.value(request.output)
@@ -53,7 +53,7 @@ class ThreadState:
                     step.max_input = min(step.max_input, plan.value(request.price.window))
         return step
 
-    def keep(self, step: Step, node: Call | Tool, result: Any) -> None:
+    def record_result(self, step: Step, node: Call | Tool, result: Any) -> None:
         self.previous = self.results[node.site.label] = result
         if isinstance(node, Tool):
             self.messages += result_message(result, most_added(node), step._count)

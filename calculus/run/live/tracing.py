@@ -13,7 +13,7 @@ from calculus.core.terms import Term
 from calculus.errors import UsageError
 from calculus.formats.encoding import encode_move, encode_term
 from calculus.run.live.conversation import as_text
-from calculus.run.live.halt import Ending
+from calculus.run.live.halt import StopSignal
 from calculus.run.plan import Plan
 
 SCHEMA = "calc.trace.v1"
@@ -22,8 +22,8 @@ SCHEMA = "calc.trace.v1"
 class TraceWriter:
     """Each line is flushed, so that a crash leaves a prefix, which is a run too."""
 
-    def __init__(self, file: TextIO | None, ending: Ending, *, with_text: bool) -> None:
-        self._file, self._ending, self.with_text = file, ending, with_text
+    def __init__(self, file: TextIO | None, signal: StopSignal, *, with_text: bool) -> None:
+        self._file, self._signal, self.with_text = file, signal, with_text
 
     def write(self, **line: Any) -> None:
         if self._file is None:
@@ -33,7 +33,7 @@ class TraceWriter:
             self._file.flush()
         except Exception as error:  # the steps that are running must still be accounted for
             self._file = None
-            self._ending.fail("the trace could not be written", error)
+            self._signal.fail("the trace could not be written", error)
 
     def move(self, thread: int, move: Move, term: Term, result: object = None) -> None:
         if self._file is not None:
@@ -47,12 +47,16 @@ class TraceWriter:
 
 @contextmanager
 def tracing(
-    target: str | os.PathLike[str] | TextIO | None, plan: Plan, ending: Ending, *, with_text: bool
+    target: str | os.PathLike[str] | TextIO | None,
+    plan: Plan,
+    signal: StopSignal,
+    *,
+    with_text: bool,
 ) -> Iterator[TraceWriter]:
     with ExitStack() as stack:
         if isinstance(target, (str, os.PathLike)):
             target = stack.enter_context(_created(target))
-        trace = TraceWriter(target, ending, with_text=with_text)
+        trace = TraceWriter(target, signal, with_text=with_text)
         if target is not None:
             trace.write(
                 schema=SCHEMA,
@@ -62,8 +66,8 @@ def tracing(
                 budget=plan.limits,
                 nodes=encode_term(plan.term),
             )
-        if ending.cause:
-            raise UsageError(f"cannot write the trace: {ending.cause.error}")
+        if signal.cause:
+            raise UsageError(f"cannot write the trace: {signal.cause.error}")
         yield trace
 
 

@@ -1,4 +1,4 @@
-"""`load`: a checked workflow that can be run with real handlers."""
+"""`load` and `Workflow.run`: the entry points for running a `.wf` file from Python."""
 
 from __future__ import annotations
 
@@ -17,15 +17,15 @@ from calculus.budget.budget import Figures
 from calculus.budget.options import switch
 from calculus.check.solver import DEFAULT_TIMEOUT
 from calculus.check.verdicts import Report, check
-from calculus.diagnostics import Diagnostic, did_you_mean
+from calculus.diagnostics import Diagnostic, unknown_name
 from calculus.errors import CalcError, UsageError
 from calculus.run.interpreter import steps_in
-from calculus.run.live.config import RunOptions, make_config
 from calculus.run.live.control_flow import ControlFlow
 from calculus.run.live.conversation import as_text
-from calculus.run.live.halt import Ending, Halt
+from calculus.run.live.halt import Halt, StopSignal
+from calculus.run.live.options import RunOptions, make_setup
 from calculus.run.live.scheduler import Scheduler
-from calculus.run.live.step import Done
+from calculus.run.live.step import FinishedStep
 from calculus.run.live.step_runner import StepRunner
 from calculus.run.live.thread_state import ThreadState
 from calculus.run.live.tracing import TraceWriter, tracing
@@ -56,18 +56,20 @@ class Result:
     steps: list[str]  # those that returned, in the order that they did
     skipped: list[str]
     results: dict[str, Any]  # the latest, by step or delegate
-    history: list[Done]
+    history: list[FinishedStep]
     uncounted: Figures  # requests and tokens that the workflow does not limit
     params: dict[str, int]
     error: BaseException | None
 
 
 def load(path: str | os.PathLike[str], workflow: str | None = None) -> Workflow:
-    """Raises `NotRunnable` if the file has errors. Its budget is checked when it is run."""
+    """Reads a workflow, or raises `NotRunnable`. Its budget is checked when it is run."""
     return Workflow(read_source(os.fspath(path)), workflow)
 
 
 class Workflow:
+    """A workflow from a `.wf` file. Each run checks it first, with that run's parameters."""
+
     def __init__(self, source: Source, name: str | None, timeout: float = DEFAULT_TIMEOUT) -> None:
         program = Program(source)
         chosen = choose_workflow(program, name)
@@ -81,14 +83,14 @@ class Workflow:
         params: Mapping[str, int] | None = None,
         **options: Unpack[RunOptions],
     ) -> Result:
-        """`handlers` is a mapping, module or object with a function for each step and condition."""
+        """Runs the workflow with `handlers`: a mapping, module or object that has its functions."""
         running = self.arun(handlers, params, **options)
         try:
             asyncio.get_running_loop()
         except RuntimeError:
             pass
         else:
-            return _beside_the_loop(running)
+            return _run_in_new_thread(running)
         return asyncio.run(running)
 
     async def arun(
@@ -98,23 +100,22 @@ class Workflow:
         **options: Unpack[RunOptions],
     ) -> Result:
         plan = self._plan(params or {}, partial=switch("partial", options.get("partial")))
-        config, ending, root = make_config(plan, handlers, options), Ending(), ThreadState(0)
+        setup, signal, root = make_setup(plan, handlers, options), StopSignal(), ThreadState(0)
         with_text = switch("trace_text", options.get("trace_text"))
-        with tracing(options.get("trace"), plan, ending, with_text=with_text) as trace:
-            threads = ThreadPoolExecutor(config.max_parallel, "calc-step")
-            steps = StepRunner(config, ending, trace, threads)
+        with tracing(options.get("trace"), plan, signal, with_text=with_text) as trace:
+            pool = ThreadPoolExecutor(setup.max_parallel, "calc-step")
+            steps = StepRunner(setup, signal, trace, pool)
             try:
-                halt = await ControlFlow(config, ending, steps).run(root)
+                halt = await ControlFlow(setup, signal, steps).run(root)
             except asyncio.CancelledError:
                 left = [site.label for site in steps.interpreter.remaining_steps(0)]
-                _conclude(
-                    plan, steps.scheduler, root, ending.stop("the run was cancelled"), left, trace
-                )
+                cancelled = signal.stop("the run was cancelled")
+                _finish_run(plan, steps.scheduler, root, cancelled, left, trace)
                 raise
             finally:
-                threads.shutdown(wait=False)
-            left = [node.site.label for node in steps_in(halt.dropped if halt else [])]
-            result = _conclude(plan, steps.scheduler, root, ending.cause or halt, left, trace)
+                pool.shutdown(wait=False)
+            left = [node.site.label for node in steps_in(halt.skipped if halt else [])]
+            result = _finish_run(plan, steps.scheduler, root, signal.cause or halt, left, trace)
         if not isinstance(result.error, Exception | None):
             raise result.error  # a handler's `SystemExit` or `KeyboardInterrupt`
         return result
@@ -127,9 +128,7 @@ class Workflow:
         program = Program(self._source, params)
         declared = program.scope.of_kind(tree.Param)
         for name in params.keys() - declared.keys():
-            raise UsageError(
-                "; ".join([f"there is no parameter `{name}`", *did_you_mean(name, declared)])
-            )
+            raise unknown_name(f"there is no parameter `{name}`", name, declared)
         report: Report = check(program, only=self.name, timeout=self._timeout)
         if reason := why_not_run(report, PYTHON, partial=partial):
             raise NotRunnable(reason, self._source, report.diagnostics)
@@ -137,8 +136,8 @@ class Workflow:
         return Plan(program, outcome, costliest_values(program, outcome, self._timeout, PYTHON))
 
 
-def _beside_the_loop(running: Coroutine[Any, Any, Result]) -> Result:
-    """Runs in another thread, for a caller such as a notebook, whose own loop is in the way."""
+def _run_in_new_thread(running: Coroutine[Any, Any, Result]) -> Result:
+    """Runs the coroutine for a caller, such as a notebook, whose event loop is already running."""
     started: Future[asyncio.Task[Result]] = Future()
 
     async def main() -> Result:
@@ -156,7 +155,7 @@ def _beside_the_loop(running: Coroutine[Any, Any, Result]) -> Result:
             raise
 
 
-def _conclude(
+def _finish_run(
     plan: Plan,
     scheduler: Scheduler,
     root: ThreadState,

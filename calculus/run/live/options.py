@@ -1,4 +1,4 @@
-"""What the caller gave for one run, checked before anything is spent."""
+"""The options of `Workflow.run`, which are validated before anything is spent."""
 
 from __future__ import annotations
 
@@ -8,20 +8,20 @@ from typing import Any, NamedTuple, TextIO
 
 from calculus.budget.budget import Budget
 from calculus.core.terms import Site
-from calculus.diagnostics import did_you_mean
+from calculus.diagnostics import unknown_name
 from calculus.errors import UsageError
 from calculus.guarding.charger import Charger
 from calculus.guarding.options import Options, make_charger
 from calculus.guarding.sizes import text_bound
 from calculus.run.live.conversation import TextCounter
 from calculus.run.live.handlers import Handler, find_handlers
-from calculus.run.live.policies import FirstOf, Policy, plain_function
+from calculus.run.live.policies import FirstOf, Policy, sync_function
 from calculus.run.live.strategies import Strategy, in_order
 from calculus.run.plan import Plan
 
 
 class RunOptions(Options, total=False):
-    """`docs/workflows.md` describes each."""
+    """The keyword arguments of `Workflow.run`. `docs/workflows.md` describes each."""
 
     partial: bool
     budget: Budget
@@ -34,12 +34,14 @@ class RunOptions(Options, total=False):
     max_parallel: int
 
 
-class RunConfig(NamedTuple):
+class RunSetup(NamedTuple):
+    """What is fixed for one run: its plan, its handlers, and its options with their defaults."""
+
     plan: Plan
     handlers: Mapping[Site, Handler]
     budget: Budget
-    charger: Charger  # the model for each step's own
-    state: dict[str, Any]
+    charger: Charger  # each step gets a copy, which charges that step's budget
+    state: dict[str, Any]  # the user's own, shared by all handlers
     policy: Policy
     strategy: Strategy
     count: TextCounter
@@ -48,11 +50,10 @@ class RunConfig(NamedTuple):
 
 def require_known(options: Mapping[str, object]) -> None:
     for name in options.keys() - RunOptions.__annotations__.keys():
-        hints = did_you_mean(name, RunOptions.__annotations__)
-        raise UsageError("; ".join([f"there is no option `{name}`", *hints]))
+        raise unknown_name(f"there is no option `{name}`", name, RunOptions.__annotations__)
 
 
-def make_config(plan: Plan, handlers: object, options: RunOptions) -> RunConfig:
+def make_setup(plan: Plan, handlers: object, options: RunOptions) -> RunSetup:
     require_known(options)
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     for_guard: Any = {name: given[name] for name in given if name in Options.__annotations__}
@@ -64,14 +65,14 @@ def make_config(plan: Plan, handlers: object, options: RunOptions) -> RunConfig:
         raise UsageError(f"`max_parallel` must be a whole number above 0, not {most!r}")
     stop = given.get("stop", ())
     policies = stop if isinstance(stop, (list, tuple)) else [stop]
-    return RunConfig(
+    return RunSetup(
         plan,
         find_handlers(plan.term, handlers),
         budget,
         charger,
         given.get("state", {}),
         FirstOf(*policies),
-        plain_function("pick", given.get("pick", in_order)),
-        plain_function("count_text", given.get("count_text", text_bound)),
+        sync_function("pick", given.get("pick", in_order)),
+        sync_function("count_text", given.get("count_text", text_bound)),
         most,
     )

@@ -1,4 +1,4 @@
-"""Interrupting an async handler doesn't stop a thread that it awaits, so that stays guarded."""
+"""Keeps the guard on work that an interrupted async handler leaves running in a thread pool."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _unfinished: ContextVar[set[Future[Any]] | None] = ContextVar("unfinished", defa
 
 @cache
 def _watch_pools() -> None:
-    """The loop and its executor may be the caller's, and neither tells what a task has started."""
+    """Patches thread pools to report what a task submits, which asyncio does not tell."""
     submit: Any = ThreadPoolExecutor.submit
 
     @wraps(submit)

@@ -1,4 +1,4 @@
-"""What the page needs to know of a workflow, whether it is written in `.wf` or in Python."""
+"""The data for one workflow's section of the page, from a `.wf` file or from a scan."""
 
 from __future__ import annotations
 
@@ -41,7 +41,9 @@ class View(NamedTuple):
     worst: bool  # false if other values can cost more
 
 
-class Shape(NamedTuple):
+class Analysis(NamedTuple):
+    """A workflow's term, bounds and budget, from which its charts are drawn."""
+
     term: Term
     formulas: Mapping[str, Amount]  # the checker's bounds, for the resources that have one
     budget: Vector
@@ -51,7 +53,7 @@ class Shape(NamedTuple):
     calls_only: bool = False  # a scan's other steps are the framework's, and cost nothing
 
 
-class Subject(NamedTuple):
+class Section(NamedTuple):
     name: str
     place: str
     verdict: str
@@ -61,4 +63,4 @@ class Subject(NamedTuple):
     messages: Sequence[Message] = ()
     assumptions: Sequence[str] = ()
     unknowns: Sequence[str] = ()
-    shape: Callable[[], Shape] | None = None  # made only for the workflows that are drawn
+    analysis: Callable[[], Analysis] | None = None  # made only for the workflows that are drawn

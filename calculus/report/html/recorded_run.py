@@ -1,4 +1,4 @@
-"""What a real run spent, beside the caps of the steps that it took."""
+"""Shows what a recorded run spent, beside the caps of the steps that it took."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from calculus.syntax.program import Program
 _ROWS = 24
 
 
-class Actual(NamedTuple):
+class RecordedRun(NamedTuple):
     trace: Trace
     program: Program
     outcome: Outcome
@@ -35,7 +35,7 @@ class Actual(NamedTuple):
         return [r for r, limit in self.trace.budget.items() if spend[r] > limit]
 
 
-def follow(trace: Trace, program: Program, outcome: Outcome) -> Actual:
+def replay_trace(trace: Trace, program: Program, outcome: Outcome) -> RecordedRun:
     steps, fault = [], None
     try:
         plan = Plan(program, outcome, trace.params)
@@ -44,23 +44,23 @@ def follow(trace: Trace, program: Program, outcome: Outcome) -> Actual:
                 steps.append(step)
     except (NotARun, UsageError) as error:
         fault = str(error)
-    return Actual(trace, program, outcome, steps, fault)
+    return RecordedRun(trace, program, outcome, steps, fault)
 
 
-def actual_cards(actual: Actual) -> Iterator[Element]:
-    trace, steps = actual.trace, actual.steps
-    if actual.fault:
-        text = f"The trace is not a run of this workflow: {actual.fault}."
+def recorded_run_cards(recorded: RecordedRun) -> Iterator[Element]:
+    trace, steps = recorded.trace, recorded.steps
+    if recorded.fault:
+        text = f"The trace is not a run of this workflow: {recorded.fault}."
         if steps:
             text += " Only the steps before that move are drawn; the totals cover all of it."
         yield card("actual.fault.wide", "A real run", tag("p", prose(text)))
         if not steps:
             return
-    unpriced = actual.outcome.workflow.unpriced
+    unpriced = recorded.outcome.workflow.unpriced
     caps = {r: sum(step.cap.get(r, 0) for step in steps) for r in trace.resources}
     spend = trace.spend
     used = [r for r in caps if (caps[r] or spend[r]) and r not in unpriced]
-    order = [*actual.overspent, *(r for r in ("usd", *trace.budget) if r in trace.budget), *used]
+    order = [*recorded.overspent, *(r for r in ("usd", *trace.budget) if r in trace.budget), *used]
     resource = next((r for r in order if r in used), None)
     totals = table(
         ("resource", "spent", "caps", "budget"),
@@ -68,7 +68,7 @@ def actual_cards(actual: Actual) -> Iterator[Element]:
             [
                 r,
                 "unknown" if r in unpriced else amounts.data(r, spend[r]),
-                "unknown" if r in unpriced or actual.fault else amounts.data(r, caps[r]),
+                "unknown" if r in unpriced or recorded.fault else amounts.data(r, caps[r]),
                 amounts.data(r, trace.budget[r]) if r in trace.budget else "none",
             ]
             for r in trace.resources
@@ -79,24 +79,24 @@ def actual_cards(actual: Actual) -> Iterator[Element]:
     yield card(
         "actual",
         "A real run beside its caps",
-        tag("p", prose(_ending(actual))),
-        _chart(actual, resource) if resource and steps else None,
+        tag("p", prose(_ending(recorded))),
+        _chart(recorded, resource) if resource and steps else None,
         totals,
     )
     if resource and steps:
-        yield card("actual", "What each step spent", _by_step(actual, resource))
+        yield card("actual", "What each step spent", _by_step(recorded, resource))
 
 
-def _ending(actual: Actual) -> str:
-    trace, closing = actual.trace, actual.trace.closing
+def _ending(recorded: RecordedRun) -> str:
+    trace, closing = recorded.trace, recorded.trace.closing
     text = f"The run {closing.status}" if closing else "The trace ends before the run did"
     text += f", with {amounts.settings(trace.params)}" if trace.params else ""
     text += f": {clipped(closing.reason, 300)}." if closing and closing.reason else "."
-    return text + "".join(f" It went over its `{r}` budget." for r in actual.overspent)
+    return text + "".join(f" It went over its `{r}` budget." for r in recorded.overspent)
 
 
-def _chart(actual: Actual, resource: str) -> Iterator[Element]:
-    steps, budget = actual.steps, actual.trace.budget.get(resource)
+def _chart(recorded: RecordedRun, resource: str) -> Iterator[Element]:
+    steps, budget = recorded.steps, recorded.trace.budget.get(resource)
     caps = [0, *accumulate(step.cap.get(resource, 0) for step in steps)]
     spent = [0, *accumulate(step.spend.get(resource, 0) for step in steps)]
     columns = [
@@ -112,12 +112,12 @@ def _chart(actual: Actual, resource: str) -> Iterator[Element]:
         yield note(sampled("step"))
 
 
-def _by_step(actual: Actual, resource: str) -> Element:
+def _by_step(recorded: RecordedRun, resource: str) -> Element:
     by_site: dict[Site, list[PerformedStep]] = {}
-    for step in actual.steps:
+    for step in recorded.steps:
         by_site.setdefault(step.node.site, []).append(step)
     groups = [
-        (steps[0].label or site.label, f"line {actual.program.source.line(site.start)}", steps)
+        (steps[0].label or site.label, f"line {recorded.program.source.line(site.start)}", steps)
         for site, steps in by_site.items()
     ]
     if len(groups) > _ROWS:
