@@ -1,4 +1,4 @@
-"""Puts a scan's terms to the checker, and sorts its units into categories."""
+"""Computes the bound of each workflow that a scan found, and gives the workflow a category."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Origin(NamedTuple):
 
 
 class Cost(NamedTuple):
-    """What the checker makes of one term."""
+    """The worst-case cost of one term, with the unknowns and model calls that it depends on."""
 
     amounts: Mapping[str, Amount]  # without the resources that have no bound, even as a formula
     unknowns: list[Unknown]
@@ -60,6 +60,8 @@ class Cost(NamedTuple):
 
 
 class Result(NamedTuple):
+    """All that a scan reports about one workflow."""
+
     id: str
     unit: Unit
     category: Category

@@ -1,4 +1,4 @@
-"""Builds the core terms for Python code. Equal terms are one node, and free ones vanish."""
+"""Builds the core terms that stand for Python code, sharing equal ones and dropping free ones."""
 
 from __future__ import annotations
 
@@ -33,6 +33,8 @@ _NO_REQUEST = Request("", 0)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ModelCall(Call):
+    """A core `Call` that remembers the request in the source that it stands for."""
+
     request: Request = _NO_REQUEST
     sent: int | None = None  # the most input, if the call has a price
 

@@ -38,6 +38,8 @@ def _ignored_by_git(folder: Path) -> set[Path]:
 
 
 class Discovery:
+    """Collects the Python files and notebooks under some paths, and why others were skipped."""
+
     def __init__(self, *, tests: bool, ignored: bool) -> None:
         self.sources: list[Path] = []
         self.manifests: list[Path] = []  # each `langgraph.json`

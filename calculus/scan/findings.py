@@ -1,4 +1,4 @@
-"""What a scan finds. The terms are unchecked; `bounds` puts them to the checker."""
+"""The workflows, unknowns and notes that a scan finds, before their bounds are computed."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from calculus.core.terms import Term
 
 
 class Note(NamedTuple):
-    """`default` says that only a framework's default limits the calls. `text` quotes no source."""
+    """A remark on a bound; it quotes no source. `default`: only a framework's default limits it."""
 
     kind: Literal["assumption", "default", "warning", "reason"]
     text: str
@@ -18,7 +18,7 @@ class Note(NamedTuple):
 
 
 class Unknown(NamedTuple):
-    """A count is a parameter of the terms. The other kinds are named in `Request.missing`."""
+    """A value that a bound depends on and the source does not give, such as a list's length."""
 
     name: str
     kind: Literal["count", "unseen", "endless", "model", "output", "input"]
@@ -29,6 +29,8 @@ class Unknown(NamedTuple):
 
 @dataclass
 class Unit:
+    """A workflow with a bound of its own: a graph, crew, agent run or function with model calls."""
+
     file: str
     line: int
     name: str  # with `file`, it identifies the unit however its lines move

@@ -1,4 +1,4 @@
-"""Where a project starts, and the folders that its imports may lead to."""
+"""Finds a project's root folder, and the folders in which its imports are looked up."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A notebook's code cells, as one module."""
+"""Turns a Jupyter notebook's code cells, magics included, into one Python module to scan."""
 
 from __future__ import annotations
 
@@ -61,7 +61,10 @@ def _may_call_a_model(name: str, lines: list[str]) -> bool:
 
 
 class Notebook:
-    """Raises `ValueError`, `LookupError`, `TypeError` or `AttributeError` if it is malformed."""
+    """A notebook as Python source, with the cell that each line came from.
+
+    Raises `ValueError`, `LookupError`, `TypeError` or `AttributeError` if it is malformed.
+    """
 
     def __init__(self, data: bytes) -> None:
         document = json.loads(data)

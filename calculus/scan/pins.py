@@ -1,4 +1,4 @@
-"""The values that users give to unknowns: by `--set`, in comments and in `pyproject.toml`."""
+"""Reads pins, the values that users give to unknowns: from `--set`, comments and pyproject.toml."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Chooses the files to interpret, from their text alone."""
+"""Searches each file's text to choose those worth analysing: the ones that may lead to a model."""
 
 from __future__ import annotations
 
@@ -64,7 +64,8 @@ class Selection(NamedTuple):
 def choose_scripts(m: Machine) -> Selection:
     """The files that build or run a workflow, and the scripts that import them, directly or not.
 
-    It also tells the machine which modules are `eager` and which are `far`.
+    It also tells the machine which modules to run as soon as they are imported (`eager`), and
+    which lead to no model library (`far`).
     """
     wanted, outside = set(m.project.files), imports_outside(m.project)
     marked = [file for file in outside if _has_markers(file)]

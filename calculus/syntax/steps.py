@@ -23,8 +23,13 @@ _OPTIONS = {
     "delegate": ("result",),
     "budget": (),
 }
-_SDK_OUTPUT_CAPS = ("max_tokens", "max_output_tokens", "max_completion_tokens", "output_tokens")
 _PLACEHOLDER = Price(0, 0)  # stands in for a model that was refused, to find further mistakes
+
+
+def _is_sdk_cap(name: str) -> bool:
+    from calculus.providers import apis  # only a file with a mistake needs it
+
+    return name in (*apis.CHAT.caps, *apis.RESPONSES.caps, "output_tokens")
 
 
 class ModelRequest(NamedTuple):
@@ -105,7 +110,7 @@ class ArgumentReader:
             elif name in self.scope.resources:
                 unit = PICODOLLAR if name == "usd" else None
                 vector[name] = self.amount(argument.value, f"`{name}`", unit, up=is_step)
-            elif form == "call" and name in _SDK_OUTPUT_CAPS:
+            elif form == "call" and _is_sdk_cap(name):
                 # The nearest name is `tokens`, which would leave the input out of the bound.
                 advice = "write it as `output`, with the call's `model`"
                 self._misplaced(argument, f"a call takes no `{name}`", advice)

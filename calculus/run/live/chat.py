@@ -9,11 +9,12 @@ from typing import Any
 
 from calculus.errors import UsageError
 from calculus.providers.apis import MESSAGES, chat_caps
+from calculus.providers.clients import GEMINI
 from calculus.providers.dialects.base import FRAMING
 from calculus.run.live.conversation import FRAME, Message
 from calculus.run.live.step import Step
 
-_CARRY_ON = "Continue."  # some providers need the last message to be the user's
+_CONTINUE = "Continue."  # some providers need the last message to be the user's
 # Any other option, such as a tool or a schema, may add input, so the guard has to measure it.
 _ADD_NO_INPUT = frozenset(
     {"temperature", "top_p", "top_k", "seed", "stop", "stop_sequences", "timeout", "metadata"}
@@ -54,11 +55,11 @@ class Chat:
         if not text and not step._conversation:
             raise UsageError(f"`{step.name}` has nothing to send: give it a prompt")
         if not text and step._conversation[-1].role != "user":
-            text = _CARRY_ON
+            text = _CONTINUE
         asked = [Message("user", text, step._count(text) + FRAME)] if text else []
         messages = [*step._conversation, *asked]
         model = self._models.get(step.model) or _without_provider(step.model)
-        with self._vouching(step, model, messages):
+        with self._bounding_input(step, model, messages):
             response, read = self._send(model, messages, step.max_output)
 
         def keep(response: Any) -> str:
@@ -68,13 +69,13 @@ class Chat:
             return str(reply)
 
         async def keep_later() -> str:
-            with self._vouching(step, model, messages):
+            with self._bounding_input(step, model, messages):
                 return keep(await response)
 
         return keep_later() if inspect.isawaitable(response) else keep(response)
 
     @contextmanager
-    def _vouching(self, step: Step, model: str, messages: list[Message]) -> Iterator[None]:
+    def _bounding_input(self, step: Step, model: str, messages: list[Message]) -> Iterator[None]:
         """Gives the guard a bound on this request's input, tighter than its count of bytes."""
         if self._options.keys() <= _ADD_NO_INPUT:
             # A model's chat template may add a system prompt of its own.
@@ -121,11 +122,7 @@ class Chat:
         response = self._client.models.generate_content(
             model=model,
             contents=[{"role": roles[m.role], "parts": [{"text": m.content}]} for m in messages],
-            config={
-                "max_output_tokens": output,
-                "system_instruction": self._system,
-                **self._options,
-            },
+            config={GEMINI.caps[0]: output, "system_instruction": self._system, **self._options},
         )
         return response, lambda r: (
             r.text or "",

@@ -22,7 +22,7 @@ class Splice(NamedTuple):
 
 
 class Source:
-    """A file's bytes. Raises `SyntaxError` if it can't be decoded."""
+    """Finds syntax nodes in a file's bytes. Raises `SyntaxError` if it can't be decoded."""
 
     def __init__(self, raw: bytes) -> None:
         self.raw = raw

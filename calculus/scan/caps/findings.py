@@ -1,4 +1,4 @@
-"""Judges each model call's cap."""
+"""Decides whether each model call has an output cap that works, and what to report if not."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ import ast
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from calculus.providers.clients import CAP_NAMES
 from calculus.scan.caps import fixes
-from calculus.scan.caps.apis import SPELLINGS
+from calculus.scan.caps.beyond_cap import spending_beyond_cap
 from calculus.scan.caps.calls import Call, model_calls
 from calculus.scan.caps.edits import Edit
-from calculus.scan.caps.leaks import leaks
+from calculus.scan.caps.resolver import Options, Resolver, is_none
 from calculus.scan.caps.scopes import Ref
-from calculus.scan.caps.values import Options, Values, is_none
 from calculus.scan.project import Place, Project, Unreadable
 
 Code = Literal["uncapped", "none", "misnamed", "ignored", "cant-tell", "beyond-cap", "unreadable"]
@@ -21,7 +21,7 @@ _PASSED_ON = ("model_kwargs", "extra_body", "extra_args")  # their items join th
 
 
 class Finding(NamedTuple):
-    """`message` quotes no source."""
+    """One problem that `calc caps` reports, with any edits that fix it. It quotes no source."""
 
     place: Place
     code: Code
@@ -33,69 +33,70 @@ class Finding(NamedTuple):
 
 def find(project: Project, cap: int) -> tuple[list[Finding], int]:
     """The findings, with fixes that set `cap`, and the number of model calls."""
-    values, modules, found = Values(project), [], []
+    resolver, modules, found = Resolver(project), [], []
     for file in project.files:
         try:
-            modules.append(values.module(file))
+            modules.append(resolver.module(file))
         except Unreadable as error:
             reason, line = error.args
             found.append(Finding(file.place(line), "unreadable", reason))
-    calls = list(model_calls(modules, values))
+    calls = list(model_calls(modules, resolver))
     for call in calls:
         place = call.scope.module.file.place(call.node.lineno)
-        for code, message, fix in _judge(call, values, cap):
-            found.append(Finding(place, code, message, call.api.name, _parameter(call), fix))
+        for code, message, fix in _judge(call, resolver, cap):
+            found.append(Finding(place, code, message, call.client.name, _parameter(call), fix))
     found.sort(key=lambda f: (f.place.file, f.place.cell or 0, f.place.line))
     return found, len(calls)
 
 
 def _parameter(call: Call) -> str:
-    return ".".join(filter(None, [call.api.holder or call.api.by_name, call.api.caps[0]]))
+    return ".".join(filter(None, [call.client.holder or call.client.by_name, call.client.caps[0]]))
 
 
-def _judge(call: Call, values: Values, cap: int) -> Iterator[Verdict]:
-    api, given = call.api, call.given
-    settings = values.options(given.values.get(api.holder)) if api.holder else given
-    extras = [values.options(settings.values.get(name)) for name in _PASSED_ON]
+def _judge(call: Call, resolver: Resolver, cap: int) -> Iterator[Verdict]:
+    client, given = call.client, call.given
+    settings = resolver.options(given.values.get(client.holder)) if client.holder else given
+    extras = [resolver.options(settings.values.get(name)) for name in _PASSED_ON]
     passed = {name: ref for extra in extras for name, ref in extra.values.items()}
     # Anthropic refuses a cap that does not exceed the budget for thinking.
-    thinking = values.options((passed | settings.values).get("thinking"))
-    if isinstance(budget := values.constant(thinking.values.get("budget_tokens")), int):
+    thinking = resolver.options((passed | settings.values).get("thinking"))
+    if isinstance(budget := resolver.constant(thinking.values.get("budget_tokens")), int):
         cap += budget
 
-    if api.by_name:
-        yield from _by_name(call, values, cap)
-    elif all(_lack(passed[name], values) for name in SPELLINGS if name in passed):
+    passable = CAP_NAMES if client.name == "agents" else client.caps  # an agent may use any API
+    if client.by_name:
+        yield from _by_name(call, resolver, cap)
+    elif all(_why_no_cap(passed[name], resolver) for name in passable if name in passed):
         hidden = settings.open or any(extra.open for extra in extras)
-        hidden |= given.open and api.holder not in given.values
-        for code, message, fix in _by_parameter(call, settings, hidden, values, cap):
+        hidden |= given.open and client.holder not in given.values
+        for code, message, fix in _by_parameter(call, settings, hidden, resolver, cap):
             blind = thinking.open or ("budget_tokens" in thinking.values and budget is ...)
             # A second spelling would outlive the fix, and replace the cap or fail the call.
-            spelled = sum(name in settings.values for name in SPELLINGS)
-            is_doubled = spelled > 1 or any(name in passed for name in SPELLINGS)
+            spelled = sum(name in settings.values for name in CAP_NAMES)
+            is_doubled = spelled > 1 or any(name in passed for name in CAP_NAMES)
             yield code, message, [] if blind or is_doubled else fix
-    for message in leaks(api, call.dotted, given.values | settings.values | passed, values):
+    for message in spending_beyond_cap(call, given.values | settings.values | passed, resolver):
         yield "beyond-cap", message, []
 
 
 def _by_parameter(
-    call: Call, settings: Options, hidden: bool, values: Values, cap: int
+    call: Call, settings: Options, hidden: bool, resolver: Resolver, cap: int
 ) -> Iterator[Verdict]:
-    api, right = call.api, f"`{_parameter(call)}`"
-    lacks = {n: _lack(settings.values[n], values) for n in api.caps if n in settings.values}
-    wrong = [n for n in SPELLINGS if n in settings.values and n not in api.caps]
-    outside = [n for n in SPELLINGS if api.holder and n in call.given.values]
+    client, right = call.client, f"`{_parameter(call)}`"
+    written = (name for name in client.caps if name in settings.values)
+    lacks = {name: _why_no_cap(settings.values[name], resolver) for name in written}
+    wrong = [n for n in CAP_NAMES if n in settings.values and n not in client.caps]
+    outside = [n for n in CAP_NAMES if client.holder and n in call.given.values]
     if not all(lacks.values()):
         return
-    if lacks and not (api.holder and hidden):
+    if lacks and not (client.holder and hidden):
         name, lack = next(iter(lacks.items()))
-        yield "none", f"`{name}` {lack}", fixes.fill(call, settings, name, cap, values)
+        yield "none", f"`{name}` {lack}", fixes.fill(call, settings, name, cap, resolver)
     elif wrong:
-        dropped = api.name == "crewai" or api.caps == ("num_predict",)
-        code: Code = "ignored" if dropped else "misnamed"
+        code: Code = "ignored" if client.drops_others else "misnamed"
         fix = [] if hidden else fixes.rename(call, settings, wrong[0])
-        if fix and _lack(settings.values[wrong[0]], values):
-            fix += fixes.fill(call, settings, wrong[0], cap, values)
+        if fix and _why_no_cap(settings.values[wrong[0]], resolver):
+            fix += fixes.fill(call, settings, wrong[0], cap, resolver)
         yield code, f"`{wrong[0]}` does not cap this model; use {right}", fix
     elif outside:
         yield "misnamed", f"`{outside[0]}` is not an argument of this call; use {right}", []
@@ -104,22 +105,22 @@ def _by_parameter(
     elif call.capped_later:
         yield "cant-tell", f"can't tell if every use is capped: {right} is only set later", []
     else:
-        advice = ", or the name that the model's provider takes" if api.guessed else ""
-        if api.name == "agents" and not settings.place:
+        advice = ", or the name that the model's provider takes" if client.guessed else ""
+        if client.name == "agents" and not settings.place:
             advice = " (settings replace the SDK's default reasoning effort for GPT-5 and later)"
         yield "uncapped", f"no output cap; set {right}{advice}", fixes.add(call, settings, cap)
 
 
-def _by_name(call: Call, values: Values, cap: int) -> Iterator[Verdict]:
+def _by_name(call: Call, resolver: Resolver, cap: int) -> Iterator[Verdict]:
     """An agent that is given a model object is judged where that object is made."""
-    api, given = call.api, call.given
-    model = given.values.get(api.by_name)
-    named = model is not None and _is_text(model, values)
-    default = api.name == "crewai" and (model is None or values.constant(model) is None)
-    maker = api.wrapper.rpartition(".")[2]
-    advice = f"pass `{api.by_name}={maker}(model, {api.caps[0]}=N)`"
-    fix = fixes.wrap(call, model, cap) if model and named and not api.guessed else []
-    if api.name == "crewai" and "max_tokens" in given.values:
+    client, given = call.client, call.given
+    model = given.values.get(client.by_name)
+    named = model is not None and _is_text(model, resolver)
+    default = client.name == "crewai" and (model is None or resolver.constant(model) is None)
+    maker = client.wrapper.rpartition(".")[2]
+    advice = f"pass `{client.by_name}={maker}(model, {client.caps[0]}=N)`"
+    fix = fixes.wrap(call, model, cap) if model and named and not client.guessed else []
+    if client.name == "crewai" and "max_tokens" in given.values:
         yield "ignored", f"an agent's `max_tokens` never reaches its model; {advice}", fix
     elif default and (given.open or "config" in given.values):
         yield "cant-tell", f"can't tell which model its configuration names; {advice}", []
@@ -127,16 +128,16 @@ def _by_name(call: Call, values: Values, cap: int) -> Iterator[Verdict]:
         yield "uncapped", f"{'a named' if named else 'the default'} model has no cap; {advice}", fix
 
 
-def _is_text(ref: Ref, values: Values) -> bool:
-    match values.follow(ref):
+def _is_text(ref: Ref, resolver: Resolver) -> bool:
+    match resolver.follow(ref):
         case Ref(ast.Constant(str()) | ast.JoinedStr(), _, True):
             return True
-    return values.callee(ref) in ("os.getenv", "os.environ.get")
+    return resolver.callee(ref) in ("os.getenv", "os.environ.get")
 
 
-def _lack(ref: Ref, values: Values) -> str | None:
+def _why_no_cap(ref: Ref, resolver: Resolver) -> str | None:
     """Why a value is no cap. One that is computed is taken for a cap unless `None` is in sight."""
-    value, found = values.constant(ref), values.follow(ref)
+    value, found = resolver.constant(ref), resolver.follow(ref)
     if value is None:
         return "is None"
     if isinstance(value, int) and value <= 0:

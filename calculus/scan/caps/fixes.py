@@ -8,15 +8,15 @@ import re
 from calculus.scan.caps import edits
 from calculus.scan.caps.calls import Call
 from calculus.scan.caps.edits import Edit
+from calculus.scan.caps.resolver import Options, Resolver
 from calculus.scan.caps.scopes import Import, Ref
-from calculus.scan.caps.values import Options, Values
 
 
 def add(call: Call, settings: Options, cap: int) -> list[Edit]:
-    api, file, name = call.api, call.scope.module.file, call.api.caps[0]
-    if api.guessed or (api.holder in call.given.values and api.holder not in call.given.keys):
+    client, file, given = call.client, call.scope.module.file, call.given
+    if client.guessed or (client.holder in given.values and client.holder not in given.keys):
         return []
-    holder, place = call.given.values.get(api.holder), settings.place
+    name, holder, place = client.caps[0], given.values.get(client.holder), settings.place
     if place and isinstance(place.node, ast.Call | ast.Dict):
         plain = isinstance(place.node, ast.Dict) or ast.unparse(place.node.func) == "dict"
         if plain and holder and holder.node is not place.node:  # it may have other uses
@@ -26,10 +26,10 @@ def add(call: Call, settings: Options, cap: int) -> list[Edit]:
     value, imports = f'{{"{name}": {cap}}}', _import(call)
     if imports is None:
         return []
-    if api.wrapper:
-        value = f"{api.wrapper.rpartition('.')[2]}({name}={cap})"
+    if client.wrapper:
+        value = f"{client.wrapper.rpartition('.')[2]}({name}={cap})"
     if not holder:
-        return [*imports, edits.append(file, call.node, api.holder, value)]
+        return [*imports, edits.append(file, call.node, client.holder, value)]
     literal = holder.node
     return [*imports, edits.replace(file, literal, value)] if type(literal) is ast.Constant else []
 
@@ -39,23 +39,24 @@ def wrap(call: Call, model: Ref, cap: int) -> list[Edit]:
     imports = _import(call)
     if imports is None or model.node not in ast.walk(call.node):
         return []
-    maker = call.api.wrapper.rpartition(".")[2]
-    return imports + _surround(model, f"{maker}(model=", f", {call.api.caps[0]}={cap})")
+    maker = call.client.wrapper.rpartition(".")[2]
+    return imports + _surround(model, f"{maker}(model=", f", {call.client.caps[0]}={cap})")
 
 
 def rename(call: Call, settings: Options, wrong: str) -> list[Edit]:
     if wrong not in settings.keys or not _own(call, settings):
         return []
     assert settings.place
-    return [edits.rename(settings.place.scope.module.file, settings.keys[wrong], call.api.caps[0])]
+    file = settings.place.scope.module.file
+    return [edits.rename(file, settings.keys[wrong], call.client.caps[0])]
 
 
-def fill(call: Call, settings: Options, name: str, cap: int, values: Values) -> list[Edit]:
+def fill(call: Call, settings: Options, name: str, cap: int, resolver: Resolver) -> list[Edit]:
     """Gives a value to a cap that has none, keeping any that it may get at run time."""
     ref = settings.values[name]
     if name not in settings.keys or not _own(call, settings) or not isinstance(ref.node, ast.expr):
         return []
-    if isinstance(ref.node, ast.Constant) or isinstance(values.constant(ref), int):
+    if isinstance(ref.node, ast.Constant) or isinstance(resolver.constant(ref), int):
         return [edits.replace(ref.scope.module.file, ref.node, str(cap))]
     if isinstance(ref.node, ast.IfExp):
         return _surround(ref, "(", f") or {cap}")
@@ -77,9 +78,9 @@ def _surround(ref: Ref, before: str, after: str) -> list[Edit]:
 
 def _import(call: Call) -> list[Edit] | None:
     """Imports the API's wrapper beside the callee, so as lazily. None if its name is taken."""
-    if not call.api.wrapper:
+    if not call.client.wrapper:
         return []
-    package, _, name = call.api.wrapper.rpartition(".")
+    package, _, name = call.client.wrapper.rpartition(".")
     root = re.split(r"\W", ast.unparse(call.node.func))[0]
     beside = next((b.statement for b in call.scope.lookup(root) if b.statement), None)
     for value, statement in call.scope.lookup(name):

@@ -31,6 +31,8 @@ class Binding(NamedTuple):
 
 @dataclass(eq=False)
 class Scope:
+    """The names that one module, class or function defines."""
+
     module: Module
     parent: Scope | None = None
     is_class: bool = False  # a class also holds the `self.NAME` of its methods
@@ -61,7 +63,7 @@ def name_of(node: ast.AST) -> str | None:
 
 
 class Module:
-    """Raises `Unreadable`."""
+    """An index of one file's scopes, calls and assignments. Raises `Unreadable`."""
 
     def __init__(self, file: File) -> None:
         self.file = file

@@ -5,11 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable
 
-from calculus.scan.frameworks.common import (
-    KeywordObject,
-    call_back,
-    members,
-)
+from calculus.providers.clients import AGENTS_SERVER_TOOLS
+from calculus.scan.frameworks.common import KeywordObject, call_back, members
 from calculus.scan.python import libraries
 from calculus.scan.python.containers import Dict, List, entries_from
 from calculus.scan.python.functions import Function
@@ -32,9 +29,6 @@ from calculus.scan.python.values import (
 )
 
 DEFAULT_TURNS = Const(10)
-_HOSTED = re.compile(
-    r"(WebSearch|FileSearch|CodeInterpreter|HostedMCP|ImageGeneration|ToolSearch)Tool"
-)
 _LISTS = ("tools", "handoffs", "input_guardrails", "output_guardrails", "mcp_servers")
 HOSTED_TOOL = Opaque("hosted tool", Trust.INERT)
 
@@ -173,7 +167,7 @@ def _other(dotted: str) -> libraries.Meaning | None:
         return None
 
     def make(m: Machine, args: Args) -> Value:
-        if _HOSTED.search(dotted):
+        if AGENTS_SERVER_TOOLS.search(dotted):
             return HOSTED_TOOL
         callbacks = [
             value for value in args.values if value.is_live and isinstance(value, Function)

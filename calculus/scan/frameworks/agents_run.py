@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from calculus.core.terms import Term
+from calculus.providers.clients import AGENTS
 from calculus.scan import costs
 from calculus.scan.frameworks.agents import (
     DEFAULT_TURNS,
@@ -120,7 +121,7 @@ class _Run:
         return _field(self._config, name, Trust.LOOSE)
 
     def _model_setting(self, agent: Agent, name: str) -> Value:
-        own = _field(agent.get("model_settings"), name)
+        own = _field(agent.get(AGENTS.holder), name)
         return _or_else(_field(self.setting("model_settings"), name), own)
 
     def _turn(self, agent: Value) -> tuple[Term, list[Value]]:
@@ -130,17 +131,17 @@ class _Run:
                 "the model calls of one turn's tools and guardrails, in an agent that can't be seen"
             )
             unseen = unseen_cost(m, "tools", why)
-            request = Model(Opaque("model")).request(m)
+            request = Model(AGENTS, Opaque("model")).request(m)
             return costs.seq([costs.step("turn"), request, unseen]), [agent]
         tools, handoffs = members(m, agent.get("tools")), members(m, agent.get("handoffs"))
         name = _or_else(self.setting("model"), agent.get("model"))
         output = (
             Opaque("output_tokens")
             if self._model_setting(agent, "extra_args") != NONE
-            else self._model_setting(agent, "max_tokens")
+            else self._model_setting(agent, AGENTS.caps[0])
         )
         request = (
-            Model(name, output, has_hosted_tools=HOSTED_TOOL in tools)
+            Model(AGENTS, name, output, has_hosted_tools=HOSTED_TOOL in tools)
             .with_body(m, self._model_setting(agent, "extra_body"))
             .request(m)
         )

@@ -7,6 +7,8 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from calculus.core.terms import Term
+from calculus.providers import clients
+from calculus.providers.clients import CAP_NAMES, REPLY_COUNTS, Client
 from calculus.scan import costs
 from calculus.scan.python.classes import Instance
 from calculus.scan.python.containers import Dict, entries_of, shallow
@@ -21,6 +23,7 @@ from calculus.scan.python.values import (
     Opaque,
     Trust,
     Value,
+    join,
     options,
     present,
     text_of,
@@ -29,11 +32,13 @@ from calculus.scan.python.values import (
 
 T = TypeVar("T")
 REPLY = Opaque("reply")
-CAPS = ("max_completion_tokens", "max_tokens", "max_output_tokens")
 _MOST_DECORATORS = 20
 
 
 class Model(NamedTuple):
+    """The settings of a model request that decide its cost."""
+
+    client: Client
     name: Value = NONE
     output: Value = NONE
     replies: Value = NONE
@@ -44,7 +49,7 @@ class Model(NamedTuple):
         """With an `extra_body`, whose keys replace those of the request."""
         body = entries_of(m, extra)
         name = present(body.known.get("model", MISSING), self.name)
-        hides_cap = body.rest or body.known.keys() & {*CAPS, "n"}
+        hides_cap = body.rest or body.known.keys() & {*CAP_NAMES, *REPLY_COUNTS}
         return self._replace(
             name=name, output=Opaque("output_tokens") if hides_cap else self.output
         )
@@ -84,13 +89,34 @@ class Model(NamedTuple):
                 "leave the tokens unbounded",
             )
             cap = None
-        retries = 2 if self.retries == NONE else whole_of(self.retries)
+        retries = self.client.retries if self.retries == NONE else whole_of(self.retries)
         sent = number(m.pin("input_tokens", "input", "the most tokens in a request"))
         made = None if cap is None else cap * max(1, replies or 1)
         attempts = None if retries is None else retries + 1
         return costs.call(
             costs.Request(m.file.name, m.line, model, made, sent, attempts, tuple(missing))
         )
+
+
+def output_cap(args: Args, caps: tuple[str, ...], before: Value = NONE) -> Value:
+    """The cap after `args`, for a library that reads `caps` and had the cap `before`.
+
+    Which of two names wins varies with the library and the API, so the greater counts. A name
+    that is not in `caps` may therefore raise a cap, but never sets one.
+    """
+    read = [args.get(None, n, default=before) for n in caps if n in args.named or args.more_named]
+    others = [args.get(None, n) for n in CAP_NAMES if n in args.named and n not in caps]
+    if args.more_named and not caps:
+        others.append(Opaque("output_tokens"))
+    rivals = [*others, before] if len(caps) > 1 else others
+    raised = [option for value in rivals for option in options(value) if option != NONE]
+    return join(*(read or [before]), *raised) if read or before != NONE else NONE
+
+
+def replies(args: Args, before: Value = NONE) -> Value:
+    """How many replies `args` ask for. Of two counts that differ, the result is not known."""
+    given = [args.get(None, name, default=before) for name in REPLY_COUNTS if name in args.named]
+    return join(*given) if given else args.get(None, *REPLY_COUNTS, default=before)
 
 
 def reply(m: Machine, model: Model) -> Value:
@@ -102,10 +128,12 @@ def reply(m: Machine, model: Model) -> Value:
 def any_hosted(m: Machine, tools: Value) -> bool:
     """Whether a list of tools, as a provider's API takes them, has one that the provider runs."""
     listed = options(tools.items(m).each) if tools != NONE else ()
-    kinds = {
-        text_of(present(tool.content.get("type"))) for tool in listed if isinstance(tool, Dict)
-    }
-    return bool(kinds - {None, "function", "custom", "object"})
+    return any(
+        clients.is_server_tool(text_of(present(tool.content.get("type"))))
+        or not clients.GEMINI_SERVER_TOOLS.isdisjoint(tool.content.known)
+        for tool in listed
+        if isinstance(tool, Dict)
+    )
 
 
 def plain_call(m: Machine, framework: str, work: Callable[[], Value]) -> Value:

@@ -6,8 +6,8 @@ from functools import partial
 
 from calculus.core.resources import Amount
 from calculus.core.terms import Term
+from calculus.providers import clients
 from calculus.scan import costs
-from calculus.scan.caps import apis
 from calculus.scan.frameworks.common import (
     KeywordObject,
     Model,
@@ -50,6 +50,7 @@ from calculus.scan.python.values import (
 
 _REQUESTS = 2  # an empty reply is asked for again, without counting as an iteration
 _CONVERSIONS = 3
+_ANY_LLM = clients.crewai("")
 _UNBOUNDED = ("reasoning", "planning", "planning_config", "memory", "guardrail", "a2a")
 
 libraries.constants.update(
@@ -64,22 +65,23 @@ libraries.constants.update(
 class _Llm(KeywordObject):
     positional, is_live = ("model",), True
 
-    @property
-    def model(self) -> Model:
+    def model(self, m: Machine) -> Model:
         name = self.get("model")
-        return Model(name, join(*map(self._cap, options(name))), self.get("n"), Const(26))
+        output = join(*(self._cap(m, option) for option in options(name)))
+        return Model(_ANY_LLM, name, output, self.get("n"))
 
-    def _cap(self, model: Value) -> Value:
+    def _cap(self, m: Machine, model: Value) -> Value:
         """Any of those given that the model's provider reads."""
-        name = "/".join(filter(None, map(text_of, (self.get("provider"), model))))
-        read = apis.crewai(name, self.get("is_litellm") == TRUE).caps
+        pins = (m.project.pin(key, m.file, m.line) for key in (model.name, "model") if key)
+        parts = text_of(self.get("provider")), text_of(model) or next(filter(None, pins), None)
+        read = clients.crewai("/".join(filter(None, parts)), self.get("is_litellm") == TRUE).caps
         given = [cap for cap in map(self.get, read) if cap != NONE]
         return join(*given) if given else NONE
 
     def do_call(self, m: Machine, args: Args) -> Value:
         def work() -> Value:
             opaque.escape(m, Args([args.get(3, "available_functions")]))
-            return reply(m, self.model)
+            return reply(m, self.model(m))
 
         return plain_call(m, "crewai", work)
 
@@ -88,9 +90,7 @@ class _Llm(KeywordObject):
 
 def request_to(m: Machine, llm: Value) -> Term:
     models = (
-        o.model
-        if isinstance(o, _Llm)
-        else Model(o if text_of(o) else Opaque("model"), retries=Const(26))
+        o.model(m) if isinstance(o, _Llm) else Model(_ANY_LLM, o if text_of(o) else Opaque("model"))
         for o in unwrapped(llm) or [NONE]
     )
     own = [callback_cost(m, method) for method in own_methods(m, llm, "call", "acall")]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 
 from calculus.scan.frameworks.langchain import Runnable
 from calculus.scan.frameworks.langchain_models import chat_model, unknown_model
@@ -32,8 +33,8 @@ _COMPOSITE = re.compile(r"Retriever\b|Compressor|Runnable|create_retriever_tool"
 
 def component(dotted: str) -> libraries.Meaning:
     """Any other name in LangChain's packages."""
-    if _CHAT_MODEL.fullmatch(dotted.rpartition(".")[2]):
-        return chat_model
+    if _CHAT_MODEL.fullmatch(name := dotted.rpartition(".")[2]):
+        return partial(chat_model, class_name=name)
 
     def make(m: Machine, args: Args) -> Value:
         given = [o for value in args.values for o in options(value)]
@@ -65,7 +66,7 @@ libraries.fallbacks.update(langchain=component, langgraph=component)
 
 
 def _typical(m: Machine, kind: External, name: str) -> Value | None:
-    if kind.meaning is chat_model:
+    if getattr(kind.meaning, "func", None) is chat_model:
         m.assume(f"`{name}` is a plain chat model, as its annotation says")
         return unknown_model()
     if kind.package.startswith(("langchain", "langgraph")) and re.search(

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from calculus.scan.frameworks.common import (
-    CAPS,
-    REPLY,
-    Model,
-    any_hosted,
-)
+from calculus.providers import clients
+from calculus.providers.apis import TOKENS
+from calculus.providers.clients import CAP_NAMES, REPLY_COUNTS, UNLISTED_LANGCHAIN
+from calculus.scan.frameworks.common import REPLY, Model, any_hosted, output_cap, replies
 from calculus.scan.frameworks.langchain import Runnable
 from calculus.scan.python import opaque
 from calculus.scan.python.classes import Class, Instance
@@ -20,15 +18,17 @@ from calculus.scan.python.values import (
     DATA,
     FALSE,
     NONE,
+    TRUE,
     Args,
     Opaque,
     Trust,
     Value,
     join,
     options,
+    text_of,
 )
 
-_CAPS = (*CAPS, "max_tokens_to_sample")
+_SETTINGS = {*CAP_NAMES, *REPLY_COUNTS}
 
 
 class ChatModel(Runnable):
@@ -60,9 +60,10 @@ class ChatModel(Runnable):
         model = self.model
         return ChatModel(
             Model(
+                model.client,
                 args.get(None, "model", default=model.name),
-                args.get(None, *_CAPS, default=model.output),
-                args.get(None, "n", default=model.replies),
+                output_cap(args, model.client.call_caps, model.output),
+                replies(args, model.replies),
                 model.retries,
                 model.has_hosted_tools or any_hosted(m, args.get(None, "tools")),
             ).with_body(m, args.named.get("extra_body", NONE)),
@@ -75,6 +76,8 @@ class ChatModel(Runnable):
 
     def do_with_structured_output(self, m: Machine, args: Args) -> Value:
         model = self.do_bind(m, Args([], args.named)).model
+        # Some classes ignore this method's keywords, so the earlier cap may still be the one sent.
+        model = model._replace(output=join(model.output, self.model.output))
         return ChatModel(model, DATA if "include_raw" in args.named else args.get(0, "schema"))
 
     def do_configurable_fields(self, m: Machine, args: Args) -> Value:
@@ -83,31 +86,49 @@ class ChatModel(Runnable):
     do_model_copy = do_configurable_fields
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
-        if name in (*_CAPS, "model", "model_name", "n"):
-            self.model = Model(Opaque("model"), Opaque("output_tokens"), retries=self.model.retries)
+        if name in (*_SETTINGS, "model", "model_name"):
+            unknown = Opaque("model"), Opaque("output_tokens")
+            self.model = Model(self.model.client, *unknown, retries=self.model.retries)
 
     def signature(self, m: Machine) -> Hashable:
         return self.model, self._schema
 
 
 def unknown_model() -> ChatModel:
-    return ChatModel(Model(Opaque("model"), Opaque("output_tokens"), retries=DATA))
+    return ChatModel(Model(UNLISTED_LANGCHAIN, Opaque("model"), Opaque("output_tokens")))
 
 
-@means("langchain.init_chat_model")
-def chat_model(m: Machine, args: Args) -> Value:
+def _client(m: Machine, args: Args, class_name: str) -> clients.Client:
+    """Without a class, `init_chat_model` chooses one by the provider or the model's name."""
+    provider = args.get(None, "model_provider")
+    name = args.get(0, "model") if provider == NONE else provider
+    texts = [text_of(option) for option in options(name)]
+    classes = {class_name or clients.langchain_class(f"{text}:") for text in texts}
+    if not class_name and (None in texts or len(classes) > 1) and "ChatOllama" not in classes:
+        if TOKENS in args.named:
+            m.assume("the provider that `init_chat_model` chooses takes `max_tokens`")
+        return UNLISTED_LANGCHAIN._replace(caps=(TOKENS,))
+    chosen = classes.pop() if len(classes) == 1 else class_name
+    return clients.langchain(chosen, args.get(None, "use_responses_api") == TRUE)
+
+
+def chat_model(m: Machine, args: Args, class_name: str = "") -> Value:
+    client = _client(m, args, class_name)
     hidden = entries_of(m, args.get(None, "model_kwargs")).updated(
         entries_of(m, args.get(None, "extra_body"))
     )
-    output = args.get(None, *_CAPS)
-    if hidden.rest or hidden.known.keys() & {*_CAPS, "n"} or "configurable_fields" in args.named:
+    output = output_cap(args, client.caps)
+    if hidden.rest or hidden.known.keys() & _SETTINGS or "configurable_fields" in args.named:
         output = Opaque("output_tokens")
     name = args.get(0, "model", "model_name", "model_id")
     if "configurable_fields" in args.named:
         name = Opaque("model")
     if args.named.keys() & {"base_url", "openai_api_base", "azure_endpoint"}:
         m.assume("a model at another address costs what the table lists for its name")
-    return ChatModel(Model(name, output, args.get(None, "n"), args.get(None, "max_retries")))
+    return ChatModel(Model(client, name, output, replies(args), args.get(None, "max_retries")))
+
+
+means("langchain.init_chat_model")(chat_model)
 
 
 def _shown_to_be_a_model(m: Machine, callee: Opaque, args: Args) -> Value:

@@ -10,7 +10,7 @@ from calculus.scan.project import File, Project, Unreadable
 
 UNKNOWN = "?"
 _DEPTH = 40  # names may be defined in a circle
-_RECORDS = ("ModelSettings", "Config", "ConfigDict", "Reasoning", "Tool", "Param")
+_SETTINGS_CLASSES = ("ModelSettings", "Config", "ConfigDict", "Reasoning", "Tool", "Param")
 _SDKS = ("agents.", "anthropic.", "google.", "openai.")
 Path = tuple[str, ...]
 
@@ -29,7 +29,9 @@ def is_none(node: ast.AST) -> bool:
     return isinstance(node, ast.Constant) and node.value is None
 
 
-class Values:
+class Resolver:
+    """Works out what a project's expressions stand for, without running them."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
         self._modules: dict[File, Module] = {}
@@ -125,7 +127,7 @@ class Values:
         return UNKNOWN
 
     def options(self, ref: Ref | None, depth: int = 0) -> Options:
-        """What a dictionary, or an SDK's record of settings, holds."""
+        """What a dictionary, or an SDK's settings object, holds."""
         if ref is None or self.constant(ref) is None:
             return Options()
         found, callee = self.follow(ref), self.callee(ref)
@@ -134,7 +136,7 @@ class Values:
         match found.node:
             case ast.Dict() | ast.Call(ast.Name("dict"), []):
                 return self.written(found, depth)
-            case ast.Call(_, []) if callee.startswith(_SDKS) and callee.endswith(_RECORDS):
+            case ast.Call(_, []) if callee.startswith(_SDKS) and callee.endswith(_SETTINGS_CLASSES):
                 return self.written(found, depth)
         return Options(open=True)
 

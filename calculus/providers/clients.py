@@ -1,0 +1,153 @@
+"""The Python libraries that call model APIs: how each takes an output cap, and how it retries.
+
+To add a library, declare a `Client` and list it in the table for its kind. List a cap only once
+it is seen to reach the request: one that the library drops would make a bound too low.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from calculus.providers import apis
+from calculus.providers.apis import COMPLETION, OUTPUT, TOKENS
+
+
+class Client(NamedTuple):
+    """One class or function through which a program calls a model."""
+
+    name: str  # the `api` that `calc caps` reports
+    caps: tuple[str, ...]  # the arguments that cap a reply, with the one to recommend first
+    call_caps: tuple[str, ...] = ()  # those that a LangChain model takes in `bind` or `invoke`
+    retries: int | None = 2  # the most by default, as in each SDK's _constants.py; None if unknown
+    tool_limit: str = ""  # the argument that limits the tools that the provider runs
+    holder: str = ""  # the argument that holds the cap, if the call itself does not
+    wrapper: str = ""  # the class or function that makes the holder, or a model from its name
+    by_name: str = ""  # the argument that takes a model's name, which leaves no room for a cap
+    drops_others: bool = False  # it silently ignores a cap under another name
+    guessed: bool = False  # which of `caps` works depends on a model that we can't see
+
+
+# Every name that some library gives to these two.
+CAP_NAMES = (
+    *(TOKENS, COMPLETION, OUTPUT),
+    *("max_tokens_to_sample", "max_new_tokens", "num_predict", "maxTokens", "maxOutputTokens"),
+)
+REPLY_COUNTS = (*apis.COMPLETIONS.replies, "candidate_count")
+
+# openai 3.76.1 and anthropic 2.25.0, __init__.py and resources/
+SDK_CLASSES = {
+    "openai": re.compile("(Async)?((Azure|Bedrock)?OpenAI|Client)"),
+    "anthropic": re.compile(
+        "(Async)?(Anthropic(AWS|Bedrock|BedrockMantle|Foundry|GoogleCloud|Vertex)?|Client)"
+    ),
+}
+SDK_METHODS = ("create", "parse", "stream")  # of each resource below
+SDK_VIEWS = ("beta", "with_raw_response", "with_streaming_response")  # the same resources again
+CHAT = Client("openai.chat", apis.CHAT.caps)
+SDK_RESOURCES = {
+    "completions": Client("openai.completions", apis.COMPLETIONS.caps),  # unless under `chat`
+    "responses": Client("openai.responses", apis.RESPONSES.caps, tool_limit="max_tool_calls"),
+    "messages": Client("anthropic", apis.MESSAGES.caps, tool_limit="max_uses"),
+}
+# google-genai 3.12.0, types.py; google-generativeai 0.8.6, types/generation_types.py
+GEMINI = Client("gemini", (OUTPUT, *apis.GEMINI.caps), retries=0, holder="config")
+GEMINI_LEGACY = Client("gemini.legacy", (OUTPUT,), retries=None, holder="generation_config")
+GEMINI_SERVER_TOOLS = {"google_search", "google_search_retrieval", "url_context", "code_execution"}
+
+# openai-agents 0.28.0, model_settings.py and tool.py
+AGENTS = SDK_RESOURCES["responses"]._replace(
+    name="agents", caps=(TOKENS,), holder="model_settings", wrapper="agents.ModelSettings"
+)
+AGENTS_SERVER_TOOLS = re.compile(
+    "(WebSearch|FileSearch|CodeInterpreter|HostedMCP|ImageGeneration|ToolSearch"
+    "|ProgrammaticToolCalling)Tool"
+)
+
+LITELLM = {  # litellm 1.115.1, main.py and responses/main.py
+    **dict.fromkeys(
+        ("completion", "acompletion", "batch_completion"), Client("litellm", (TOKENS, COMPLETION))
+    ),
+    **dict.fromkeys(("responses", "aresponses"), Client("litellm", (OUTPUT,))),
+    "text_completion": Client("litellm", (TOKENS,)),
+}
+
+_PLAIN = Client("langchain", (TOKENS,), (TOKENS,))
+_EITHER = Client("langchain", (TOKENS, COMPLETION), (TOKENS, COMPLETION))
+_GOOGLE = Client("langchain", (OUTPUT, TOKENS), (OUTPUT,), retries=6)
+LANGCHAIN = {  # each from the `chat_models` or `llms` of the langchain-* package beside it
+    **dict.fromkeys(("ChatOpenAI", "AzureChatOpenAI"), _EITHER),  # openai 1.8.11
+    **dict.fromkeys(("OpenAI", "AzureOpenAI"), _PLAIN),
+    "ChatAnthropic": _PLAIN._replace(caps=(TOKENS, "max_tokens_to_sample")),  # anthropic 1.9.3
+    "ChatBedrock": Client("langchain", (TOKENS,), retries=None),  # aws 1.10.4
+    "ChatBedrockConverse": _PLAIN._replace(retries=None),
+    "ChatDeepSeek": _PLAIN,  # deepseek 1.2.1
+    "ChatFireworks": _PLAIN,  # fireworks 1.8.3
+    "ChatGoogleGenerativeAI": _GOOGLE,  # google-genai 4.6.0
+    "ChatGroq": _EITHER,  # groq 1.2.1
+    "ChatLiteLLM": _PLAIN._replace(retries=None),  # litellm 0.11.2
+    "ChatMistralAI": _PLAIN._replace(retries=5),  # mistralai 1.2.1
+    "ChatOllama": Client("langchain", ("num_predict",), retries=0, drops_others=True),  # 1.2.0
+    "ChatTogether": _PLAIN,  # together 0.4.0
+    "ChatVertexAI": _GOOGLE,  # google-vertexai 3.3.0
+    "ChatXAI": _PLAIN,  # xai 1.4.1
+}
+UNLISTED_LANGCHAIN = Client("langchain", (), retries=None)
+# langchain 1.7.1, chat_models/base.py: the providers and model names that choose each class
+_LANGCHAIN_PREFIXES = {
+    "ChatOpenAI": ("openai:", "azure_openai:", "gpt-", "chatgpt", "o1", "o3", "o4"),
+    "ChatAnthropic": ("anthropic:", "claude"),
+    "ChatBedrock": ("bedrock:", "amazon.", "anthropic.", "meta."),
+    "ChatBedrockConverse": ("bedrock_converse:",),
+    "ChatDeepSeek": ("deepseek",),
+    "ChatFireworks": ("fireworks:", "accounts/fireworks"),
+    "ChatGoogleGenerativeAI": ("google_genai:",),
+    "ChatGroq": ("groq:",),
+    "ChatLiteLLM": ("litellm:",),
+    "ChatMistralAI": ("mistral", "mixtral"),
+    "ChatOllama": ("ollama:",),
+    "ChatTogether": ("together:",),
+    "ChatVertexAI": ("google_vertexai:", "gemini"),
+    "ChatXAI": ("xai:", "grok"),
+}
+_CREWAI_PROVIDERS = {  # crewai 1.15.44, llm.py and llms/providers/: those that read only one name
+    "gemini|google/": (OUTPUT,),
+    r"claude|anthropic|[^/]*anthropic\.|(bedrock|aws|azure|azure_openai)/": (TOKENS,),
+}
+
+
+def openai_chat(model: str, package: str) -> Client:
+    """`chat.completions` in the SDK of `package`. `model` is empty if it is not known."""
+    return CHAT._replace(caps=apis.chat_caps(model, "" if model else package))
+
+
+def langchain(class_name: str, use_responses_api: bool = False) -> Client:
+    client = LANGCHAIN.get(class_name, UNLISTED_LANGCHAIN)
+    if use_responses_api and class_name.endswith("ChatOpenAI") and client.caps:
+        return client._replace(caps=(*client.caps, OUTPUT), call_caps=(*client.call_caps, OUTPUT))
+    return client
+
+
+def langchain_class(model: str) -> str:
+    """The class that `init_chat_model` makes for a model or `provider:model`, if it is listed."""
+    return next((name for name, p in _LANGCHAIN_PREFIXES.items() if model.startswith(p)), "")
+
+
+def crewai(model: str, is_litellm: bool = False) -> Client:
+    """CrewAI's `LLM` for a model or `provider/model`, which is empty if it is not known."""
+    # Three layers each try three times: the SDK, the task and llms/retry.py.
+    client = Client("crewai", (TOKENS, COMPLETION), retries=26, drops_others=True)
+    if is_litellm:
+        return client
+    if not model:
+        return client._replace(caps=(TOKENS, COMPLETION, OUTPUT), guessed=True)
+    own = (caps for start, caps in _CREWAI_PROVIDERS.items() if re.match(start, model))
+    is_routed = "/" in model.removeprefix("openai/")
+    return client._replace(caps=next(own, client.caps if is_routed else apis.chat_caps(model)))
+
+
+def is_server_tool(kind: object) -> bool:
+    """Whether the provider runs a tool of this `type`. LangChain takes a schema as a function."""
+    if not isinstance(kind, str) or kind == "object":
+        return False
+    return kind not in apis.OPENAI_CALLER_TOOLS and not apis.ANTHROPIC_CALLER_TOOLS.fullmatch(kind)
