@@ -56,3 +56,4 @@ def test_a_ground_check_imports_neither_z3_nor_the_price_table(calc):
     loaded = run(sys.executable, "-c", script, "check", calc.write("workflow w { tool }")).split()
     assert "lark" in loaded
     assert not {"z3", "genai_prices"} & set(loaded)
+    assert "msgspec" not in loaded

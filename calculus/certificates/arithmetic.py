@@ -1,15 +1,15 @@
-"""Works out a ground term's bound, and holds a claim against it."""
+"""Computes the bound of a term that has no parameters, and checks claims against it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
 from calculus import units
-from calculus.certificates.certificate import Claim
 from calculus.core.checker import Summary, bound, obligations, summarise
 from calculus.core.resources import whole
 from calculus.core.terms import Call, Term, postorder
 from calculus.errors import LimitError
+from calculus.formats.certificate import Claim
 
 WORK = 10_000_000  # nodes times resources, over a whole certificate
 _DIGITS = 4000  # on the way to a bound, which has fewer

@@ -1,4 +1,4 @@
-"""What a verification did, did not do, and found wrong."""
+"""The result of a verification: the checks that passed, were skipped and failed."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class Checklist:
     not_checked: list[Entry] = field(default_factory=list)
     mismatches: list[Entry] = field(default_factory=list)
 
-    def hold(self, check: str, faults: Iterable[str], otherwise: str) -> None:
+    def record(self, check: str, faults: Iterable[str], otherwise: str) -> None:
         """Records the faults, or if there are none, that `otherwise` is so."""
         found = [Entry(check, fault) for fault in islice(faults, limits.ERRORS)]
         self.mismatches += found

@@ -9,16 +9,14 @@ from pathlib import Path
 
 from calculus import formula
 from calculus.certificates.arithmetic import stated_bound
-from calculus.certificates.certificate import (
+from calculus.certificates.issuing import (
     CAPS_ASSUMPTION,
-    Certificate,
-    Claim,
     NotCertifiable,
-    in_order,
+    amounts_in,
     installed_versions,
 )
-from calculus.certificates.from_workflows import amounts_in
 from calculus.errors import UsageError
+from calculus.formats.certificate import Certificate, Claim, record_prices
 from calculus.formats.statement import Subject
 from calculus.providers.prices import table_price
 from calculus.scan.bounds import RESOURCES, Result, over_budget
@@ -39,7 +37,9 @@ def base_folder(source: str) -> str:
     return real if os.path.isdir(real) else os.path.dirname(real)
 
 
-class Scanned:
+class ScannedSource:
+    """A scanned Python file or folder, whose units can then be certified."""
+
     def __init__(self, source: str, pins: Sequence[tuple[str, str]], flags: Sequence[str]) -> None:
         self._source, self._base, self._flags = source, base_folder(source), sorted(flags)
         self._params = {pin.name: pin.value for pin in given(pins)}
@@ -66,7 +66,7 @@ class Scanned:
         file = self.project.named(reported)
         return self._relative(file.path if file else reported)
 
-    def _named(self, wanted: str) -> list[str]:
+    def _find_units(self, wanted: str) -> list[str]:
         def spellings(name: str, result: Result) -> tuple[str, ...]:
             unit = result.unit
             places = (f"{file}:{unit.line}" for file in (unit.file, self._file(unit.file)))
@@ -79,7 +79,7 @@ class Scanned:
 
     def certify(self, wanted: Sequence[str], budget: Mapping[str, int]) -> Certificate:
         """Every unit, unless some are `wanted`."""
-        names = sorted({n for name in wanted for n in self._named(name)} or self._results)
+        names = sorted({n for name in wanted for n in self._find_units(name)} or self._results)
         if not names:
             raise NotCertifiable(f"the Python code in {self._source} has no workflow")
         refusals = [f"`{n}` {why}" for n in names for why in _refusals(self._results[n], budget)]
@@ -101,7 +101,7 @@ class Scanned:
             result.unit.term,
             budget,
             stated_bound(result.unit.term, budget),
-            in_order(table_price(model) for model in priced if model),
+            record_prices(table_price(model) for model in priced if model),
             list(dict.fromkeys(self._assumptions(result))),
         )
 

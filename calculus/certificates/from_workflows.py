@@ -6,18 +6,16 @@ from collections.abc import Iterator, Sequence
 
 from calculus import formula
 from calculus.certificates.arithmetic import stated_bound
-from calculus.certificates.certificate import (
+from calculus.certificates.issuing import (
     CAPS_ASSUMPTION,
-    Certificate,
-    Claim,
     NotCertifiable,
-    in_order,
+    amounts_in,
     installed_versions,
 )
 from calculus.check.verdicts import check, tidy
 from calculus.core.resources import Amount, whole
-from calculus.core.terms import Call, Delegate, Loop, Term, Tool, postorder
 from calculus.errors import UsageError
+from calculus.formats.certificate import Certificate, Claim, record_prices
 from calculus.formats.statement import Subject
 from calculus.run.plan import choose_workflow
 from calculus.syntax.elaborate import Workflow
@@ -48,17 +46,6 @@ def certify_workflows(program: Program, wanted: Sequence[str] = ()) -> Certifica
     )
 
 
-def amounts_in(term: Term) -> Iterator[Amount]:
-    for node in postorder(term):
-        match node:
-            case Call(cost, rate, prompt, output, window):
-                yield from (*cost.values(), *rate.values(), prompt, output, window or 0)
-            case Tool(vector, result) | Delegate(vector, result):
-                yield from (*(vector or {}).values(), result)
-            case Loop(count):
-                yield count
-
-
 def _amounts(workflow: Workflow) -> Iterator[Amount]:
     yield from (*amounts_in(workflow.term), *workflow.budget.values())
     for price, _, _ in workflow.requests.values():
@@ -73,6 +60,6 @@ def _claim(program: Program, workflow: Workflow) -> Claim:
         workflow.term,
         budget,
         stated_bound(workflow.term, budget),
-        in_order(request.price for request in workflow.requests.values()),
+        record_prices(request.price for request in workflow.requests.values()),
         [_FILE_ASSUMPTION, CAPS_ASSUMPTION, *workflow.assumptions],
     )

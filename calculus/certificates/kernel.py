@@ -1,18 +1,22 @@
-"""Has Lean's kernel prove a certificate's claims. Only numbers pass from them into the text."""
+"""Translates a certificate's claims into Lean theorems, and has Lean's kernel prove them.
+
+Only numbers pass from a certificate into the Lean text, so a certificate can't inject code.
+"""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import assert_never
 
 from calculus.certificates.arithmetic import work
-from calculus.certificates.certificate import Claim
 from calculus.certificates.toolchain import ROOT_MODULE, Lean, LeanUnavailable
+from calculus.core import terms
 from calculus.core.resources import Amount, whole
-from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Term, Tool, children, postorder
-from calculus.formats.encoding import merged
+from calculus.core.terms import Term, children, postorder
+from calculus.formats.certificate import Claim
+from calculus.formats.encoding import share_subterms
 
 AXIOMS = ("propext", "Quot.sound")
 WORK = 500_000  # nodes times resources
@@ -24,11 +28,6 @@ set_option autoImplicit false
 set_option maxHeartbeats 0
 set_option maxRecDepth 1000000
 """
-
-
-class Answer(NamedTuple):
-    version: str
-    refusal: str | None  # None if every claim is proved
 
 
 def _number(amount: Amount) -> str:
@@ -45,22 +44,27 @@ def _definitions(claim: Claim, prefix: str) -> Iterator[str]:
 
     def construct(node: Term) -> str:
         match node:
-            case Call(cost, rate, prompt, output, window):
+            case terms.Call(cost, rate, prompt, output, window):
                 most = "(@none Nat)" if window is None else f"(@some Nat {_number(window)})"
                 sizes = f"{_number(prompt)} {_number(output)} {most}"
                 return f"call {vector(cost)} {vector(rate)} {sizes}"
-            case Tool(cost, result):
+            case terms.Tool(cost, result):
                 return f"tool {vector(cost)} {_number(result)}"
-            case Seq() | Branch():
-                return "seq" if isinstance(node, Seq) else "branch"
-            case Loop(count):
+            case terms.Skip():
+                return "skip"
+            case terms.Seq():
+                return "seq"
+            case terms.Branch():
+                return "branch"
+            case terms.Loop(count):
                 return f"loop {_number(count)}"
-            case Delegate(grant, result):
+            case terms.Delegate(grant, result):
                 given = "none" if grant is None else f"(some {vector(grant)})"
                 return f"delegate {given} {_number(result)}"
-        return "skip"
+            case _:
+                assert_never(node)
 
-    (term,) = merged(claim.term)
+    (term,) = share_subterms(claim.term)
     order = postorder(term)
     uses = Counter(child for node in order for child in children(node))
     written: dict[Term, tuple[str, int]] = {}
@@ -87,8 +91,8 @@ def lean_text(claims: Sequence[Claim]) -> str:
     return _PREAMBLE + "\n".join([*lines, *(f"#print axioms {name}" for name in names), ""])
 
 
-def prove(claims: Sequence[Claim]) -> Answer:
-    """Raises `LeanUnavailable` if there is no answer either way."""
+def prove(claims: Sequence[Claim]) -> tuple[str, str | None]:
+    """Lean's version, and why it rejects the claims if it does. Raises `LeanUnavailable`."""
     if work(claims) > WORK:
         raise LeanUnavailable(f"`--lean` takes at most {WORK:,} nodes times resources")
     lean = Lean()
@@ -96,8 +100,8 @@ def prove(claims: Sequence[Claim]) -> Answer:
     if done.returncode:
         if not (error := re.search(r"error\S*: (.*)", done.stdout)):
             raise LeanUnavailable(f"Lean ended with status {done.returncode}, and no answer")
-        return Answer(lean.version, error[1][:200])
-    return Answer(lean.version, axiom_fault(done.stdout, len(claims)))
+        return lean.version, error[1][:200]
+    return lean.version, axiom_fault(done.stdout, len(claims))
 
 
 def axiom_fault(output: str, theorems: int) -> str | None:

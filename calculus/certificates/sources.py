@@ -1,43 +1,44 @@
-"""Holds a certificate against its source, and against today's price table."""
+"""Compares a certificate with its source, and with the installed price table."""
 
 from __future__ import annotations
 
 import codecs
-import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import asdict
+
 from calculus import limits
-from calculus.certificates.certificate import Certificate, NotCertifiable, price_to_json
 from calculus.certificates.from_workflows import certify_workflows
-from calculus.core.resources import Amount
+from calculus.certificates.issuing import NotCertifiable
 from calculus.errors import UsageError
-from calculus.formats.statement import Subject
-from calculus.providers.prices import Price, UnpricedModel, table_price
+from calculus.formats.certificate import Certificate, RecordedPrice, record_prices
+from calculus.formats.statement import Digest, Subject
+from calculus.providers.prices import UnpricedModel, table_price
 from calculus.syntax.program import Program
 from calculus.syntax.source import read_source
 
 
-def table_prices(certificate: Certificate) -> list[Price[Amount]]:
+def table_prices(certificate: Certificate) -> list[RecordedPrice]:
     used = (price for claim in certificate.claims for price in claim.prices)
-    return [price for price in dict.fromkeys(used) if price.from_table]
+    return [price for price in dict.fromkeys(used) if price.origin == "table"]
 
 
 def price_changes(certificate: Certificate) -> Iterator[str]:
     for price in table_prices(certificate):
-        table = f"genai-prices {certificate.versions['genai-prices']}"
+        table = f"genai-prices {certificate.versions.genai_prices}"
         start = f"the price table has changed, or is not the one recorded ({table})"
         try:
-            was, now = price_to_json(price), price_to_json(table_price(price.name))
+            was, now = map(asdict, [price, *record_prices([table_price(price.model)])])
         except UnpricedModel as error:
             yield f"{start}: {error}"
             continue
         if moved := [
             f"{key} was {was[key]} and is {now[key]}" for key in was if was[key] != now[key]
         ]:
-            yield f"{start}: for `{price.name}`, {', '.join(moved)}; certify again"
+            yield f"{start}: for `{price.model}`, {', '.join(moved)}; certify again"
 
 
 def file_changed(path: str, certified: Subject) -> str:
@@ -51,7 +52,7 @@ def file_changed(path: str, certified: Subject) -> str:
         for mark in (b"", codecs.BOM_UTF8)
         for end in (b"\n", b"\r\n")
     )
-    if any(hashlib.sha256(saved).hexdigest() == certified.sha256 for saved in savings):
+    if any(Digest.of_bytes(saved) == certified.digest for saved in savings):
         return f"{message}, though only by line endings or a byte order mark"
     return message
 
@@ -67,7 +68,7 @@ def compare_with_source(certificate: Certificate, source: str) -> Comparison:
     if certificate.language == "wf":
         if os.path.isdir(source):
             source = os.path.join(source, os.path.basename(certificate.subjects[0].name))
-        if Subject.of_file(source).sha256 != certificate.subjects[0].sha256:
+        if Subject.of_file(source).digest != certificate.subjects[0].digest:
             return Comparison([file_changed(source, certificate.subjects[0])])
     elif not os.path.exists(source):
         raise UsageError(f"cannot read {source}: there is no such file")
@@ -77,9 +78,9 @@ def compare_with_source(certificate: Certificate, source: str) -> Comparison:
             program = Program(read_source(source), pinned)
             fresh, present = certify_workflows(program, names), list(program.scope.workflows)
         else:
-            from calculus.certificates.from_scan import Scanned, base_folder
+            from calculus.certificates.from_scan import ScannedSource, base_folder
 
-            scanned = Scanned(source, list(certificate.params.items()), certificate.flags)
+            scanned = ScannedSource(source, list(certificate.params.items()), certificate.flags)
             if faults := list(_file_faults(certificate, scanned.subjects, base_folder(source))):
                 return Comparison(faults)
             fresh, present = scanned.certify(names, certificate.claims[0].budget), scanned.names
@@ -93,11 +94,11 @@ def compare_with_source(certificate: Certificate, source: str) -> Comparison:
 
 
 def _file_faults(certificate: Certificate, read: list[Subject], folder: str) -> Iterator[str]:
-    now = dict(read)
+    now = {subject.name: subject.digest for subject in read}
     for subject in certificate.subjects:
         if (digest := now.pop(subject.name, None)) is None:
             yield f"the scan no longer reads {subject.name}"
-        elif digest != subject.sha256:
+        elif digest != subject.digest:
             yield file_changed(os.path.relpath(os.path.join(folder, subject.name)), subject)
     yield from (f"the scan now also reads {name}" for name in now)
 

@@ -70,6 +70,8 @@ def _cache() -> Path:
 
 
 class Lean:
+    """The installed Lean, which checks texts that import the shipped proofs."""
+
     def __init__(self) -> None:
         self._executable = _executable()
         self._modules = _needed_modules()

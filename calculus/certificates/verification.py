@@ -1,37 +1,37 @@
-"""Checks a certificate again."""
+"""Verifies a certificate: its digest, signature, bounds and prices, its source, and in Lean."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
 from calculus.certificates import arithmetic, kernel, sources
-from calculus.certificates.certificate import Certificate, read_certificate
 from calculus.certificates.checklist import Checklist
 from calculus.errors import LimitError
-from calculus.formats.envelope import Stored, key_id
+from calculus.formats.certificate import Certificate, read_certificate
+from calculus.formats.envelope import StatementFile, key_id
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 
 class Evidence(NamedTuple):
-    """What the verifier brings, to hold a certificate against."""
+    """The optional checks: against a source, against a public key, and in Lean."""
 
     source: str | None = None
     key: Ed25519PublicKey | None = None
     lean: bool = False
 
 
-def check_seal(
-    stored: Stored, key: Ed25519PublicKey | None, what: str, flag: str, checklist: Checklist
+def check_integrity(
+    stored: StatementFile, key: Ed25519PublicKey | None, what: str, flag: str, checklist: Checklist
 ) -> None:
-    """The digest and the signature. Ask once the predicate is known to be well formed."""
+    """Checks the digest and the signature. The predicate must have been validated first."""
     prefix = "record-" if what == "record" else ""
-    if stored.statement.sha256 != stored.claimed_digest:
+    if stored.statement.digest != stored.claimed_digest:
         checklist.fail(f"{prefix}digest", f"the {what} was altered: its digest does not match")
     else:
         said = f"the {what} matches its own digest, which is no proof of origin"
-        checklist.hold(f"{prefix}digest", [], said)
+        checklist.record(f"{prefix}digest", [], said)
     check = f"{prefix}signature"
     if stored.signature is None and key is None:
         checklist.skip(check, f"who made the {what}: it is unsigned, so anyone could have")
@@ -40,21 +40,21 @@ def check_seal(
     elif stored.signature is None:
         checklist.fail(check, f"a key was given, but the {what} is not signed")
     elif stored.signature.is_by(key):
-        checklist.hold(check, [], f"the {what} is signed by the key {key_id(key)[:16]}")
+        checklist.record(check, [], f"the {what} is signed by the key {key_id(key)[:16]}")
     else:
         checklist.fail(check, f"the {what} was signed by another key, or altered since")
 
 
 def verify_certificate(
-    stored: Stored, evidence: Evidence, checklist: Checklist, *, of_past_run: bool = False
+    stored: StatementFile, evidence: Evidence, checklist: Checklist, *, of_past_run: bool = False
 ) -> Certificate:
     """Raises `Malformed`. Today's prices don't bear on a certificate `of_past_run`."""
     certificate = read_certificate(stored.statement)
     flag = "--cert-key" if of_past_run else "--key"
-    check_seal(stored, evidence.key, "certificate", flag, checklist)
+    check_integrity(stored, evidence.key, "certificate", flag, checklist)
     try:
         said = "each bound follows from its term, and each budget and grant holds"
-        checklist.hold("bound", arithmetic.faults(certificate.claims), said)
+        checklist.record("bound", arithmetic.faults(certificate.claims), said)
     except LimitError as error:
         checklist.fail("bound", str(error))
     if sources.table_prices(certificate):
@@ -62,7 +62,7 @@ def verify_certificate(
         if changes and of_past_run:
             checklist.skip("prices", f"the prices at the time of the run: {changes[0]}")
         else:
-            checklist.hold("prices", changes, "the table prices are those of the installed table")
+            checklist.record("prices", changes, "the table prices are those of the installed table")
     _check_source(certificate, evidence.source, checklist)
     _check_in_lean(certificate, evidence.lean, checklist)
     checklist.skip("versions", "that the recorded versions and file names are the true ones")
@@ -79,7 +79,7 @@ def _check_source(certificate: Certificate, source: str | None, checklist: Check
         return
     faults, left_out = sources.compare_with_source(certificate, source)
     said = f"{source} matches by digest, and gives the same terms, prices and assumptions"
-    checklist.hold("source", faults, said)
+    checklist.record("source", faults, said)
     if left_out:
         listed = ", ".join(f"`{name}`" for name in left_out)
         checklist.skip("coverage", f"the certificate leaves out these of {source}: {listed}")
@@ -98,4 +98,4 @@ def _check_in_lean(certificate: Certificate, wanted: bool, checklist: Checklist)
             f"Lean {version}'s kernel proved that every run stays within the budget and the bound,"
             f" from no axioms but {' and '.join(kernel.AXIOMS)}"
         )
-        checklist.hold("lean", [f"Lean rejected the theorem: {refusal}"] if refusal else [], said)
+        checklist.record("lean", [f"Lean rejected the theorem: {refusal}"] if refusal else [], said)

@@ -8,10 +8,10 @@ from typing import Any
 
 from calculus import units
 from calculus.certificates.arithmetic import describe
-from calculus.certificates.certificate import Certificate
 from calculus.certificates.checklist import Checklist
 from calculus.cli.output import file_or_stdout, require_no_input
 from calculus.errors import UsageError
+from calculus.formats.certificate import Certificate
 from calculus.report.terminal import printable
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 
 from calculus.certificates import audit
 from calculus.certificates.checklist import Checklist
@@ -11,7 +12,9 @@ from calculus.cli import attesting, common
 from calculus.cli.output import write_output
 from calculus.errors import UsageError
 from calculus.formats import envelope
+from calculus.formats.audit_record import AuditRecord, RecordedRun
 from calculus.formats.decoding import Malformed
+from calculus.formats.statement import Subject
 from calculus.formats.trace import read_trace
 
 
@@ -33,10 +36,10 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     add("--cert-key", metavar="PUBLIC", help="require the certificate to be signed by this key")
 
 
-def _audit(options: argparse.Namespace, trace_path: str, checklist: Checklist) -> audit.AuditRecord:
+def _audit(options: argparse.Namespace, trace_path: str, checklist: Checklist) -> AuditRecord:
     key = None if options.cert_key is None else envelope.public_key(options.cert_key)
     try:
-        stored, evidence = envelope.read_stored(options.certificate), Evidence(options.source, key)
+        stored, evidence = envelope.read_file(options.certificate), Evidence(options.source, key)
         certificate = verify_certificate(stored, evidence, checklist, of_past_run=True)
     except Malformed as error:
         raise Malformed(f"{options.certificate} is not a certificate: {error}") from error
@@ -44,10 +47,16 @@ def _audit(options: argparse.Namespace, trace_path: str, checklist: Checklist) -
     if checklist.mismatches:
         checklist.skip("run", "the trace, since the certificate failed")
     else:
-        checklist.hold("run", audit.run_faults(certificate, trace), audit.IS_A_RUN)
-    audit.note_limits(checklist)
-    paths = (options.certificate, trace_path)
-    return audit.make_record(options.run_id, stored, trace, paths, options.attach)
+        checklist.record("run", audit.run_faults(certificate, trace), audit.IS_A_RUN)
+    audit.note_unverifiable(checklist)
+    return AuditRecord(
+        options.run_id,
+        stored,
+        RecordedRun.of_trace(trace),
+        Subject(os.path.basename(options.certificate), stored.digest),
+        Subject(os.path.basename(trace_path), trace.digest),
+        sorted(set(map(Subject.of_file, options.attach))),
+    )
 
 
 def run(options: argparse.Namespace) -> int:
@@ -69,7 +78,7 @@ def run(options: argparse.Namespace) -> int:
         write_output(options.output, envelope.file_bytes(document))
         if options.output is None:
             return 0
-        run = f"the run {record.run_id} of `{record.run['workflow']}` ({record.run['status']})"
+        run = f"the run {record.run_id} of `{record.run.workflow}` ({record.run.status})"
         title = f"recorded: {run}, in {options.output}, {'signed' if key else 'unsigned'}"
     if options.json:
         found = attesting.checklist_as_json(checklist)

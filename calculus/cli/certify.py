@@ -6,14 +6,15 @@ import argparse
 import os
 import sys
 
-from calculus.certificates.certificate import Certificate, NotCertifiable
 from calculus.certificates.checklist import Checklist
 from calculus.certificates.from_workflows import certify_workflows
+from calculus.certificates.issuing import NotCertifiable
 from calculus.certificates.verification import Evidence, verify_certificate
 from calculus.cli import attesting, common, scanning
 from calculus.cli.output import write_output
 from calculus.errors import LimitError, UsageError
 from calculus.formats import envelope
+from calculus.formats.certificate import Certificate
 from calculus.formats.decoding import Malformed
 from calculus.report import as_json
 from calculus.report.terminal import printable
@@ -43,10 +44,10 @@ def _certify(options: argparse.Namespace) -> tuple[Certificate, list[str]]:
     }
     flags = [flag for flag, given in chosen.items() if given]
     if os.path.isdir(options.file) or options.file.lower().endswith(scanning.PYTHON):
-        from calculus.certificates.from_scan import Scanned, base_folder
+        from calculus.certificates.from_scan import ScannedSource, base_folder
 
         budget = scanning.parse_budget(options.budget)
-        scanned = Scanned(options.file, options.set, flags)
+        scanned = ScannedSource(options.file, options.set, flags)
         warnings = scanned.project.warnings()
         if os.path.isdir(options.file) and (wf := next(common.wf_files_under(options.file), None)):
             advice = f"a .wf file is certified by itself, as in `calc certify {wf}`"
@@ -55,7 +56,7 @@ def _certify(options: argparse.Namespace) -> tuple[Certificate, list[str]]:
             warnings.append(f"only the Python code is certified; {advice}")
         for warning in warnings:
             print(printable(f"warning: {warning}"), file=sys.stderr)
-        read = [os.path.join(base_folder(options.file), name) for name, _ in scanned.subjects]
+        read = [os.path.join(base_folder(options.file), s.name) for s in scanned.subjects]
         return scanned.certify(options.workflow, budget), read
     if flags or options.budget:
         raise UsageError(f"`{[*flags, '--budget'][0]}` is for Python code, not for a .wf file")

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from calculus.errors import UsageError
 
 if TYPE_CHECKING:
+    from calculus.formats.baseline import Baseline
     from calculus.report.baseline.comparison import Comparison
-    from calculus.report.baseline.records import Baseline
     from calculus.report.findings import Finding
 
 
@@ -42,7 +42,7 @@ def read_baseline(options: argparse.Namespace, command: str) -> Baseline | None:
         if options.fail_on_increase:
             raise UsageError("--fail-on-increase needs --baseline")
         return None
-    from calculus.report.baseline.records import read
+    from calculus.formats.baseline import read
 
     return read(options.baseline, command)
 

@@ -11,8 +11,6 @@ from pathlib import Path
 from calculus.cli import formats, scanning
 from calculus.errors import LimitError, UsageError
 from calculus.report import scan as report
-from calculus.report.baseline.comparison import Comparison
-from calculus.report.baseline.current import scan_changes
 from calculus.report.terminal import printable
 from calculus.scan.bounds import Result, over_budget
 from calculus.scan.project import Project
@@ -50,6 +48,9 @@ def run(options: argparse.Namespace) -> int:
         save(scan.results, project, Path(options.emit_wf))
     document, comparison = report.as_json(scan, project, failures), None
     if baseline is not None:
+        from calculus.report.baseline.comparison import Comparison
+        from calculus.report.baseline.current import scan_changes
+
         changes = scan_changes(baseline, document)
         comparison = Comparison(options.baseline, changes, options.fail_on_increase)
     if form == "text":

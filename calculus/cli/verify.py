@@ -5,12 +5,13 @@ from __future__ import annotations
 import argparse
 
 from calculus.certificates import audit
-from calculus.certificates.certificate import Certificate
 from calculus.certificates.checklist import Checklist
-from calculus.certificates.verification import Evidence, check_seal, verify_certificate
+from calculus.certificates.verification import Evidence, check_integrity, verify_certificate
 from calculus.cli import attesting, common
 from calculus.errors import LimitError, UsageError
 from calculus.formats import envelope
+from calculus.formats.audit_record import RECORD_TYPE, read_record
+from calculus.formats.certificate import Certificate
 from calculus.formats.decoding import Malformed
 
 
@@ -39,24 +40,24 @@ def _verify(options: argparse.Namespace, checklist: Checklist) -> tuple[Certific
         None if path is None else envelope.public_key(path)
         for path in (options.key, options.cert_key)
     )
-    stored = envelope.read_stored(options.file)
+    stored = envelope.read_file(options.file)
     evidence = Evidence(options.source, key, options.lean)
-    if stored.statement.predicate_type != audit.RECORD_TYPE:
+    if stored.statement.predicate_type != RECORD_TYPE:
         certificate = verify_certificate(stored, evidence, checklist)
         if options.attach or {options.trace, options.run_id, options.cert_key} != {None}:
             flags = "--trace, --attach, --run-id and --cert-key"
             raise UsageError(f"{flags} are for an audit record, and this is a certificate")
         return certificate, None
-    record = audit.read_record(stored.statement)
+    record = read_record(stored.statement)
     evidence = evidence._replace(key=cert_key)
     certificate = verify_certificate(record.certificate, evidence, checklist, of_past_run=True)
     if not checklist.mismatches:
         audit.verify_run(record, certificate, options.trace, options.attach, checklist)
-        check_seal(stored, key, "record", "--key", checklist)
+        check_integrity(stored, key, "record", "--key", checklist)
     else:
         checklist.skip("run", "the rest of the record, since its certificate failed")
     if options.run_id == record.run_id:
-        checklist.hold("run-id", [], f"the record is for the run {record.run_id}")
+        checklist.record("run-id", [], f"the record is for the run {record.run_id}")
     elif options.run_id is not None:
         checklist.fail("run-id", f"the record is for the run {record.run_id}")
     return certificate, record.run_id

@@ -1,32 +1,107 @@
-"""Reads back what `encoding` writes, from files that anyone may have edited.
+"""Parses and validates the JSON in stored files, which anyone may have edited.
 
-Each reader takes a JSON value and the name of its place, and raises `Malformed` naming that place.
+Each format declares its fields as msgspec structs, and `validate` checks data against them. The
+parsing is left to `json`, since msgspec's parser lets a key repeat and refuses the lone surrogates
+that file names can have.
 """
 
 from __future__ import annotations
 
 import json
+import operator
+import os
 import re
-from collections.abc import Callable, Collection
-from typing import Any, NoReturn, TypeAlias, TypeVar
+from collections.abc import Collection, Mapping
+from fractions import Fraction
+from functools import cache, reduce
+from typing import Annotated, Any, NoReturn, TypeVar, overload
 
-from calculus import limits
+import msgspec
+from msgspec import Meta
+
+from calculus import limits, units
 from calculus.core.terms import Site, Term
-from calculus.errors import CalcError
+from calculus.errors import CalcError, UsageError
 from calculus.formats.encoding import FIELDS, KINDS
 
 T = TypeVar("T")
-Reader: TypeAlias = Callable[[Any, str], T]
 
-# Lone surrogates stand for a name's undecodable bytes, but only those from U+DC80 do.
-FILE_NAME = re.compile(r"[^\0\ud800-\udc7f\udd00-\udfff]+")
+# How msgspec's messages start, and what we say instead. `matching` adds one for each pattern.
+_CAUSES = {
+    "Expected `array` of length >= 1": "must not be empty",
+    "Expected `array`,": "must be a list",
+    "Expected `int": "must be a whole number, 0 or more",
+    "Expected `object": "must be an object",
+    "Expected `str`,": "must be a string",
+    "Expected `str | null`,": "must be a string or null",
+    "Invalid value": f"must be one of {', '.join(KINDS)}",  # only nodes are told apart by a tag
+    "Object contains unknown field": "has the unknown field {field!r}",
+    "Object missing required field": "is incomplete: the field {field!r} is missing",
+}
 
 
 class Malformed(CalcError):
     """A file is not in the format that it should have."""
 
 
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+class Strict(msgspec.Struct, forbid_unknown_fields=True):
+    """A JSON object that may have no fields but those declared."""
+
+    def to_json(self) -> Any:
+        return msgspec.to_builtins(self)
+
+
+def matching(pattern: str, description: str) -> Meta:
+    """Constrains a string to `pattern`. An error says that it must be `description`."""
+    anchored = rf"\A(?:{pattern})\Z"
+    _CAUSES[f"Expected `str` matching regex {anchored!r}"] = f"must be {description}"
+    return Meta(pattern=anchored)
+
+
+def one_of(*choices: str) -> Meta:
+    listed = " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))
+    return matching("|".join(map(re.escape, choices)), listed)
+
+
+DIGITS = rf"(0|[1-9][0-9]{{0,{limits.BOUND_DIGITS}}})"
+NOT_EMPTY = Meta(min_length=1)
+Natural = Annotated[int, Meta(ge=0)]
+# A natural number as a string, since many JSON readers round a large number.
+Count = Annotated[str, matching(DIGITS, f"a whole number of up to {limits.BOUND_DIGITS:,} digits")]
+# Lone surrogates stand for a name's undecodable bytes, but only those from U+DC80 do.
+FileName = Annotated[str, matching(r"[^\0\ud800-\udc7f\udd00-\udfff]+", "a file's name")]
+
+
+@overload
+def validate(value: object, shape: type[T], where: str = "") -> T: ...
+@overload
+def validate(value: object, shape: object, where: str = "") -> Any: ...
+def validate(value: object, shape: object, where: str = "") -> Any:
+    """Converts JSON data, found at `where`, to `shape`. `Malformed` names the place and cause."""
+    try:
+        return msgspec.convert(value, shape)
+    except UnicodeEncodeError as error:  # msgspec can't look up a name with a lone surrogate
+        raise Malformed(f"{where or 'it'} has the unexpected text {error.object[:60]!r}") from error
+    except msgspec.ValidationError as error:
+        said, _, path = str(error).partition(" - at `$")
+        place = (where + path.removesuffix("`")).removeprefix(".") or "it"
+        if place.endswith("[...]"):  # msgspec does not give the key
+            place = f"each value in {place.removesuffix('[...]')}"
+        field = said.partition("`")[2].removesuffix("`")[:60]
+        causes = (ours.format(field=field) for s, ours in _CAUSES.items() if said.startswith(s))
+        raise Malformed(f"{place} {next(causes, f'is wrong: {said}')}") from error
+
+
+def read_bytes(path: str | os.PathLike[str], limit: int, kind: str = "") -> bytes:
+    """At most `limit` bytes and one more, which shows that the file is too large."""
+    try:
+        with open(path, "rb") as file:
+            return file.read(limit + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {kind}{path}: {error.strerror}") from error
+
+
+def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key, value in pairs:
         if key in found:  # readers disagree on which one counts
@@ -41,14 +116,17 @@ def _integer(digits: str) -> int:
     return int(digits)
 
 
-def _not_json(word: str) -> NoReturn:
+def _refuse_constant(word: str) -> NoReturn:
     raise ValueError(f"{word} is not a JSON value")
 
 
 def parse_json(content: bytes | str) -> Any:
     try:
         return json.loads(
-            content, object_pairs_hook=_unique, parse_int=_integer, parse_constant=_not_json
+            content,
+            object_pairs_hook=_without_duplicates,
+            parse_int=_integer,
+            parse_constant=_refuse_constant,
         )
     except RecursionError as error:
         raise Malformed("the JSON is nested too deeply") from error
@@ -56,88 +134,59 @@ def parse_json(content: bytes | str) -> Any:
         raise Malformed(f"not JSON: {error}") from error
 
 
-def table(value: Any, where: str) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise Malformed(f"{where} must be an object")
-    return value
+def picodollars(dollars: str) -> int:
+    return int(Fraction(dollars) * units.PICODOLLARS)
 
 
-def record(
-    value: Any, where: str, required: Collection[str], optional: Collection[str] = ()
-) -> dict[str, Any]:
-    for name in table(value, where):
-        if name not in required and name not in optional:
-            raise Malformed(f"{where} has the unknown field {name[:60]!r}")
-    for name in required:
-        if name not in value:
-            raise Malformed(f"{where} lacks `{name}`")
-    return table(value, where)
-
-
-def items(value: Any, where: str, read: Reader[T]) -> list[T]:
-    if not isinstance(value, list):
-        raise Malformed(f"{where} must be a list")
-    return [read(item, f"{where}[{index}]") for index, item in enumerate(value)]
-
-
-def by_name(value: Any, where: str, read: Reader[T]) -> dict[str, T]:
-    return {
-        name: read(item, f"{where}[{name[:60]!r}]") for name, item in table(value, where).items()
-    }
-
-
-def text(value: Any, where: str) -> str:
-    if not isinstance(value, str):
-        raise Malformed(f"{where} must be a string")
-    return value
-
-
-def natural(value: Any, where: str) -> int:
-    if type(value) is not int or value < 0:
-        raise Malformed(f"{where} must be a whole number, 0 or more")
-    return value
-
-
-def vector(
-    value: Any, where: str, resources: Collection[str], amount: Reader[int] = natural
+def decode_vector(
+    amounts: Mapping[str, int | str], where: str, resources: Collection[str]
 ) -> dict[str, int]:
-    for resource in table(value, where):
+    for resource in amounts:
         if resource not in resources:
             raise Malformed(f"{where} names {resource[:60]!r}, which is not among the resources")
-    return by_name(value, where, amount)
+    return {resource: int(amount) for resource, amount in amounts.items()}
 
 
-def decode_term(
-    nodes: Any, where: str, resources: Collection[str], amount: Reader[int] = natural
-) -> Term:
-    """The inverse of `encode_term`. Of the sites, only steps' names come back."""
+@cache
+def _nodes_shape(amount: Any) -> Any:
+    """A list with a struct for each construct. A field with no type here is a `KeyError`."""
+    types = {
+        **dict.fromkeys(("first", "second", "body"), Natural),
+        **dict.fromkeys(("prompt", "output", "result", "count"), amount),
+        **dict.fromkeys(("cost", "rate"), dict[str, amount]),
+        "window": amount | None,
+        "grant": dict[str, amount] | None,
+    }
+    structs = []
+    for kind, names in FIELDS.items():
+        fields: list[Any] = [(name, types[name]) for name in names]
+        fields += [("name", str, None)] if kind in ("call", "tool") else []
+        structs.append(msgspec.defstruct(kind, fields, bases=(Strict,), tag_field="kind", tag=kind))
+    node: Any = reduce(operator.or_, structs)
+    return Annotated[list[node], NOT_EMPTY]
+
+
+def decode_term(nodes: object, where: str, resources: Collection[str], amount: object) -> Term:
+    """The inverse of `encode_term`, but for sites. `amount` is the type `Natural` or `Count`."""
     built: list[Term] = []
     unused: set[int] = set()
 
-    def field(name: str, value: Any, place: str) -> Any:
+    def decode(name: str, value: Any) -> Any:
+        place = f"{where}[{len(built)}].{name}"
         if name in ("first", "second", "body"):
-            if natural(value, place) >= len(built):
+            if value >= len(built):
                 raise Malformed(f"{place} must be the position of an earlier node")
             unused.discard(value)
             return built[value]
-        if value is None and name in ("window", "grant"):
-            return None
-        if name in ("cost", "rate", "grant"):
-            return vector(value, place, resources, amount)
-        return amount(value, place)
+        if isinstance(value, dict):
+            return decode_vector(value, place, resources)
+        return None if value is None else int(value)
 
-    def add(node: Any, place: str) -> None:
-        kind = text(table(node, place).get("kind"), f"{place}.kind")
-        if kind not in KINDS:
-            raise Malformed(f"{place}.kind must be one of {', '.join(KINDS)}")
-        record(node, place, ["kind", *FIELDS[kind]], ["name"] if kind in ("call", "tool") else [])
-        site = Site(name=text(node["name"], f"{place}.name") if "name" in node else None)
-        values = [field(name, node[name], f"{place}.{name}") for name in FIELDS[kind]]
+    for node in validate(nodes, _nodes_shape(amount), where):
+        kind = type(node).__name__
+        values = [decode(name, getattr(node, name)) for name in FIELDS[kind]]
         unused.add(len(built))
-        built.append(KINDS[kind](*values, site))
-
-    if not items(nodes, where, add):
-        raise Malformed(f"{where} must not be empty")
+        built.append(KINDS[kind](*values, Site(name=getattr(node, "name", None))))
     if len(unused) > 1:
         raise Malformed(f"{where}[{min(unused)}] is not part of the last node")
     return built[-1]

@@ -1,4 +1,4 @@
-"""Ground terms and moves as JSON data, in the format that the Lean oracle reads."""
+"""Writes terms and moves as JSON data, for traces, certificates and the Lean oracle."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def _encode_node(
     return encoded
 
 
-def merged(*terms: Term, named: bool = False) -> list[Term]:
+def share_subterms(*terms: Term, named: bool = False) -> list[Term]:
     """The terms, with equal parts as one node. `named` tells steps apart by their names too."""
     by_shape: dict[str, Term] = {}
     numbers: dict[Term, int] = {}
@@ -54,7 +54,7 @@ def merged(*terms: Term, named: bool = False) -> list[Term]:
 
 def same_term(first: Term, second: Term) -> bool:
     """Whether they are equal as trees, whatever their sites and whichever parts each shares."""
-    return len(set(merged(first, second))) == 1
+    return len(set(share_subterms(first, second))) == 1
 
 
 def encode_move(thread: int, move: Move, amount: Callable[[int], Any] = int) -> dict[str, Any]:

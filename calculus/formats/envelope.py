@@ -1,15 +1,15 @@
-"""A statement as it is stored: bare, or in a DSSE envelope with one Ed25519 signature."""
+"""Reads and writes a statement's file: unsigned, or in a DSSE envelope signed with Ed25519."""
 
 from __future__ import annotations
 
 import base64
 import hashlib
 import json
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from calculus.errors import LimitError, UsageError
-from calculus.formats.decoding import Malformed, items, parse_json, record, table, text
-from calculus.formats.statement import Statement, canonical, read_statement
+from calculus.formats.decoding import Malformed, Strict, one_of, parse_json, read_bytes, validate
+from calculus.formats.statement import Digest, Statement, canonical, read_statement
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import (
@@ -20,6 +20,17 @@ if TYPE_CHECKING:
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 DOCUMENT_BYTES = 64 * 1024 * 1024
 _KEY_BYTES = 64 * 1024
+
+
+class _SignatureJson(Strict):
+    keyid: str
+    sig: str
+
+
+class _EnvelopeJson(Strict, rename="camel"):
+    payload_type: Annotated[str, one_of(PAYLOAD_TYPE)]
+    payload: str
+    signatures: list[_SignatureJson]
 
 
 class Signature(NamedTuple):
@@ -37,11 +48,18 @@ class Signature(NamedTuple):
         return self.keyid == key_id(key)
 
 
-class Stored(NamedTuple):
+class StatementFile(NamedTuple):
+    """The contents of a certificate's or audit record's file, not yet verified."""
+
     document: dict[str, Any]
     statement: Statement
-    claimed_digest: str
+    claimed_digest: Digest
     signature: Signature | None
+
+    @property
+    def digest(self) -> Digest:
+        """The digest of the file as calc wrote it, however it has been laid out since."""
+        return Digest.of_bytes(file_bytes(self.document))
 
 
 def _pre_authentication_encoding(payload: bytes) -> bytes:
@@ -55,16 +73,15 @@ def key_id(key: Ed25519PublicKey) -> str:
     return hashlib.sha256(der).hexdigest()
 
 
-def wrap(statement: Statement, key: Ed25519PrivateKey | None) -> dict[str, Any]:
+def wrap(statement: Statement, key: Ed25519PrivateKey | None) -> Any:
+    document: dict[str, Any] = statement.to_json()
+    document["predicate"]["digest"] = {"sha256": statement.digest.sha256}
     if key is None:
-        return statement.to_json()
-    payload = canonical(statement.to_json())
+        return document
+    payload = canonical(document)
     signature = base64.b64encode(key.sign(_pre_authentication_encoding(payload))).decode()
-    return {
-        "payloadType": PAYLOAD_TYPE,
-        "payload": base64.b64encode(payload).decode(),
-        "signatures": [{"keyid": key_id(key.public_key()), "sig": signature}],
-    }
+    signed = _SignatureJson(key_id(key.public_key()), signature)
+    return _EnvelopeJson(PAYLOAD_TYPE, base64.b64encode(payload).decode(), [signed]).to_json()
 
 
 def file_bytes(document: dict[str, Any]) -> bytes:
@@ -74,9 +91,9 @@ def file_bytes(document: dict[str, Any]) -> bytes:
     return content
 
 
-def _base64(value: Any, where: str) -> bytes:
+def _base64(text: str, where: str) -> bytes:
     """DSSE allows both alphabets. Spare bits must be 0, so that no edit goes unseen."""
-    standard = text(value, where).replace("-", "+").replace("_", "/")
+    standard = text.replace("-", "+").replace("_", "/")
     try:
         decoded = base64.b64decode(standard, validate=True)
         if base64.b64encode(decoded).decode() == standard:
@@ -86,30 +103,19 @@ def _base64(value: Any, where: str) -> bytes:
     raise Malformed(f"{where} must be base64")
 
 
-def unwrap(document: Any) -> Stored:
-    if "payload" not in table(document, "the document"):
-        return Stored(document, *read_statement(document), None)
-    record(document, "the envelope", ["payloadType", "payload", "signatures"])
-    if document["payloadType"] != PAYLOAD_TYPE:
-        raise Malformed(f"payloadType must be {PAYLOAD_TYPE}")
-    if len(signatures := items(document["signatures"], "signatures", table)) != 1:
+def unwrap(document: Any) -> StatementFile:
+    if "payload" not in validate(document, dict):
+        return StatementFile(document, *read_statement(document), None)
+    envelope = validate(document, _EnvelopeJson)
+    if len(envelope.signatures) != 1:
         raise Malformed("the envelope must have one signature")
-    signed = record(signatures[0], "the signature", ["keyid", "sig"])
-    payload = _base64(document["payload"], "payload")
-    signature = Signature(text(signed["keyid"], "keyid"), _base64(signed["sig"], "sig"), payload)
-    return Stored(document, *read_statement(parse_json(payload)), signature)
+    payload, signed = _base64(envelope.payload, "payload"), envelope.signatures[0]
+    signature = Signature(signed.keyid, _base64(signed.sig, "sig"), payload)
+    return StatementFile(document, *read_statement(parse_json(payload)), signature)
 
 
-def _first_bytes(path: str, count: int) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            return file.read(count)
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from error
-
-
-def read_stored(path: str) -> Stored:
-    if len(content := _first_bytes(path, DOCUMENT_BYTES + 1)) > DOCUMENT_BYTES:
+def read_file(path: str) -> StatementFile:
+    if len(content := read_bytes(path, DOCUMENT_BYTES)) > DOCUMENT_BYTES:
         raise Malformed(f"it is larger than {DOCUMENT_BYTES >> 20} MiB")
     return unwrap(parse_json(content))
 
@@ -119,7 +125,7 @@ def _read_key(path: str) -> Ed25519PrivateKey | Ed25519PublicKey:
     from cryptography.hazmat.primitives import serialization
     from cryptography.hazmat.primitives.asymmetric import ed25519
 
-    pem = _first_bytes(path, _KEY_BYTES)
+    pem = read_bytes(path, _KEY_BYTES)
     key: object = None
     try:
         if b"PRIVATE KEY" in pem:

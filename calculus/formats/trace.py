@@ -1,36 +1,52 @@
-"""Reads a run's trace file, and steps the semantics through it. See `docs/workflows.md`."""
+"""A trace: the record of one run, as JSON lines. See `docs/workflows.md`.
+
+The first line describes the workflow, each later one is a move, and the last says how it ended.
+"""
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from typing import Annotated, Any, Generic, NamedTuple, TypeVar
 
-from calculus import units
-from calculus.core.potential import cap
-from calculus.core.semantics import Config, IllegalMove, Move, step
-from calculus.core.terms import Call, Term, Tool
-from calculus.errors import CalcError, UsageError
+from msgspec import UNSET, UnsetType
+
+from calculus.core.semantics import Move
+from calculus.core.terms import Term
 from calculus.formats import decoding
-from calculus.formats.decoding import Malformed, by_name, items, natural, record, text
-from calculus.formats.encoding import same_term
+from calculus.formats.decoding import Malformed, Natural, Strict, decode_vector, one_of, validate
+from calculus.formats.statement import Digest
 
 SCHEMA = "calc.trace.v1"
 TRACE_BYTES = 256 * 1024 * 1024
+STATUSES = ("completed", "stopped", "failed")
 
-_RULES = {
-    **dict.fromkeys(("advance", "first", "second", "leave"), ()),
-    "spawn": ("added",),
-    "perform": ("spend", "added"),
-}
+_Amount = TypeVar("_Amount")
 
 
-class NotARun(CalcError):
-    """The trace is well formed, but is not a run of the workflow."""
+class Header(Strict, tag_field="schema", tag=SCHEMA):
+    workflow: str
+    params: dict[str, Natural]
+    resources: list[str]
+    budget: dict[str, Natural]
+    nodes: Any
+
+
+class _MoveJson(Strict):
+    thread: Natural
+    rule: Annotated[str, one_of("advance", "first", "second", "leave", "spawn", "perform")]
+
+
+class _SpawnJson(_MoveJson, Generic[_Amount]):
+    added: _Amount
+
+
+class _PerformJson(_SpawnJson[_Amount], Generic[_Amount]):
+    spend: dict[str, _Amount]
+    step: str | UnsetType = UNSET
+    result: Any = None
 
 
 class TracedMove(NamedTuple):
@@ -39,16 +55,15 @@ class TracedMove(NamedTuple):
     label: str | None  # the step's name, for `perform`; a join has none
 
 
-class Closing(NamedTuple):
-    status: str
+class Closing(Strict):
+    status: Annotated[str, one_of(*STATUSES)]
     reason: str | None
     spend: dict[str, Any]  # as written: dollars are a decimal string
     steps: list[str]
     skipped: list[str]
 
 
-@dataclass(frozen=True)
-class Trace:
+class Trace(NamedTuple):
     workflow: str
     params: dict[str, int]
     resources: list[str]
@@ -56,7 +71,7 @@ class Trace:
     term: Term  # without sites
     moves: list[TracedMove]
     closing: Closing | None  # None if the process died, or is still running
-    sha256: str  # of the very bytes that were read
+    digest: Digest  # of the very bytes that were read
 
     @property
     def spend(self) -> dict[str, int]:
@@ -67,23 +82,10 @@ class Trace:
         return dict(total)
 
 
-class PerformedStep(NamedTuple):
-    thread: int
-    node: Call | Tool  # of the term given to `replay`, so it has its site; it may be a join
-    label: str | None
-    cap: dict[str, int]
-    spend: Mapping[str, int]
-
-
 def read_trace(path: str | os.PathLike[str]) -> Trace:
     """Raises `UsageError` if the path can't be read, and `Malformed` if it holds no trace."""
     try:
-        with open(path, "rb") as file:
-            content = file.read(TRACE_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from error
-    try:
-        return _parse(content)
+        return _parse(decoding.read_bytes(path, TRACE_BYTES))
     except Malformed as error:
         raise Malformed(f"{path} is not a {SCHEMA} trace: {error}") from error
 
@@ -94,109 +96,54 @@ def _is_torn(line: str) -> bool:
     return line.startswith("{") and bare.count("{") > bare.count("}")
 
 
-def _lines(content: bytes) -> Iterator[tuple[str, Any]]:
+def _parse(content: bytes) -> Trace:
     if len(content) > TRACE_BYTES:
         raise Malformed(f"it is larger than {TRACE_BYTES >> 20} MiB")
     try:
         lines = content.decode("utf-8-sig").split("\n")
     except UnicodeDecodeError as error:
         raise Malformed("it is not UTF-8 text") from error
-    for number, line in enumerate(lines, 1):
+    if len(lines) > 1 and _is_torn(lines[-1]):
+        lines.pop()
+    trace, resources = None, set[str]()
+    for number, text in enumerate(lines, 1):
+        if not text.strip():
+            continue
         try:
-            if line.strip():
-                yield f"line {number}", decoding.parse_json(line)
+            line = validate(decoding.parse_json(text), dict)
+            if trace is None:
+                trace = _decode_header(line, Digest.of_bytes(content))
+                resources = set(trace.resources)
+            elif trace.closing:
+                raise Malformed("it follows the closing line")
+            elif "status" in line:
+                trace = trace._replace(closing=validate(line, Closing))
+            else:
+                trace.moves.append(decode_move(line, resources, Natural))
         except Malformed as error:
-            if not (1 < number == len(lines) and _is_torn(line)):
-                raise Malformed(f"line {number}, which must be one object: {error}") from error
-
-
-def _parse(content: bytes) -> Trace:
-    lines = _lines(content)
-    if (first := next(lines, None)) is None:
+            raise Malformed(f"line {number}: {error}") from error
+    if trace is None:
         raise Malformed("it is empty")
-    where, header = first
-    if decoding.table(header, where).get("schema") != SCHEMA:
-        raise Malformed(f"{where} must have the `schema` {SCHEMA}")
-    record(header, where, ("schema", "workflow", "params", "resources", "budget", "nodes"))
-    resources = items(header["resources"], "resources", text)
-    known = set(resources)
-    moves, closing = [], None
-    for where, line in lines:
-        if closing:
-            raise Malformed(f"{where} follows the closing line")
-        if "status" in decoding.table(line, where):
-            closing = _closing(line, where)
-        else:
-            moves.append(decode_move(line, where, known))
-    return Trace(
-        text(header["workflow"], "workflow"),
-        by_name(header["params"], "params", natural),
-        resources,
-        decoding.vector(header["budget"], "budget", known),
-        decoding.decode_term(header["nodes"], "nodes", known),
-        moves,
-        closing,
-        hashlib.sha256(content).hexdigest(),
-    )
+    return trace
+
+
+def _decode_header(line: dict[str, Any], digest: Digest) -> Trace:
+    """The trace before any move."""
+    if line.get("schema") != SCHEMA:
+        raise Malformed(f"it must have the `schema` {SCHEMA}")
+    header = validate(line, Header)
+    budget = decode_vector(header.budget, "budget", resources := set(header.resources))
+    term = decoding.decode_term(header.nodes, "nodes", resources, Natural)
+    return Trace(header.workflow, header.params, header.resources, budget, term, [], None, digest)
 
 
 def decode_move(
-    line: Any, where: str, resources: set[str], amount: decoding.Reader[int] = natural
+    line: dict[str, Any], resources: Collection[str], amount: Any, where: str = ""
 ) -> TracedMove:
-    rule: Any = text(decoding.table(line, where).get("rule"), f"{where}: `rule`")
-    if rule not in _RULES:
-        raise Malformed(f"{where}: `rule` must be one of {', '.join(_RULES)}")
-    optional = ("step", "result") if rule == "perform" else ()
-    record(line, where, ("thread", "rule", *_RULES[rule]), optional)
-    spend = decoding.vector(line.get("spend", {}), f"{where}: spend", resources, amount)
-    return TracedMove(
-        natural(line["thread"], f"{where}: `thread`"),
-        Move(rule, spend, amount(line["added"], f"{where}: `added`") if "added" in line else 0),
-        text(line["step"], f"{where}: `step`") if "step" in line else None,
-    )
-
-
-def _closing(line: dict[str, Any], where: str) -> Closing:
-    record(line, where, Closing._fields)
-    if line["status"] not in ("completed", "stopped", "failed"):
-        raise Malformed(f"{where}: `status` must be completed, stopped or failed")
-    return Closing(
-        line["status"],
-        None if line["reason"] is None else text(line["reason"], f"{where}: `reason`"),
-        decoding.table(line["spend"], f"{where}: `spend`"),
-        items(line["steps"], f"{where}: steps", text),
-        items(line["skipped"], f"{where}: skipped", text),
-    )
-
-
-def replay(term: Term, budget: Mapping[str, int], trace: Trace) -> Iterator[PerformedStep]:
-    """Each step that the trace performs. Raises `NotARun`, so read it to its end."""
-    if not same_term(term, trace.term):
-        raise NotARun(f"the trace of {trace.workflow[:60]!r} is of other steps or other caps")
-    if dict(budget) != trace.budget:
-        raise NotARun("the trace is of a run under another budget")
-    config = Config(term, budget)
-    for number, (thread, move, label) in enumerate(trace.moves, 1):
-        performed = None
-        if move.rule == "perform" and thread < len(config.threads):
-            stack, ctx, _, _ = config.threads[thread]
-            if stack and isinstance(node := stack[0], (Call, Tool)):
-                performed = PerformedStep(thread, node, label, cap(node, ctx), move.spend)
-                _require_within_cap(performed, number)
-        try:
-            step(config, thread, move)
-        except IllegalMove as error:
-            raise NotARun(f"move {number} of the trace is not allowed: {error}") from error
-        if performed:
-            yield performed
-    completed = trace.closing and trace.closing.status == "completed"
-    if completed and any(thread.stack for thread in config.threads):
-        raise NotARun("the trace says that the run completed, but its moves leave work undone")
-
-
-def _require_within_cap(performed: PerformedStep, number: int) -> None:
-    """`step` would refuse it too, but in picodollars."""
-    for resource, amount in performed.spend.items():
-        if amount > (most := performed.cap.get(resource, 0)):
-            spent, limit = (units.quantity(resource, n) for n in (amount, most))
-            raise NotARun(f"move {number} of the trace spends {spent}, over its cap of {limit}")
+    """`amount` is the type `Natural` or `Count`."""
+    rule: Any = line.get("rule")
+    shape: Any = _PerformJson if rule == "perform" else _SpawnJson if rule == "spawn" else None
+    validate(line, shape[amount] if shape else _MoveJson, where)
+    spend = decode_vector(line.get("spend", {}), f"{where}.spend".lstrip("."), resources)
+    move = Move(rule, spend, int(line.get("added", 0)))
+    return TracedMove(line["thread"], move, line.get("step"))

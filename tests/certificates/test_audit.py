@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from calculus import load as load_workflow
 from calculus.formats.decoding import Malformed
-from calculus.formats.trace import read_trace, replay
+from calculus.formats.trace import read_trace
+from calculus.run.replay import replay
 from tests.certificates.helpers import (
     SOURCE,
     alterations,

@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.certificates import doubling, mixed
 from calculus.certificates import arithmetic, kernel, toolchain
-from calculus.certificates.certificate import read_certificate
+from calculus.formats.certificate import read_certificate
 from calculus.formats.envelope import unwrap
 from tests.certificates.helpers import checks, failed, only_workflow, resealed, save
 from tests.commands import ROOT

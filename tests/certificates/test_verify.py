@@ -205,6 +205,28 @@ def test_wrong_usage(calc, certify, flags):
     assert calc("verify", "cert.json", *flags).status == 2
 
 
+@pytest.mark.parametrize(
+    ("edit", "complaint"),
+    [
+        (lambda w: w.pop("bound"), "workflows[0] is incomplete: the field 'bound' is missing"),
+        (lambda w: w.update(extra=1), "workflows[0] has the unknown field 'extra'"),
+        (lambda w: w.update({"\udc80": 1}), "has the unexpected text"),
+        (lambda w: w.update(resources={}), "workflows[0].resources must be a list"),
+        (lambda w: w["budget"].update(usd="2.0"), "workflows[0].budget['usd'] must be dollars"),
+        (lambda w: w["prices"][0].update(origin="x"), "prices[0].origin must be table or declared"),
+        (lambda w: w["prices"][0].update(input="0.0000001"), "at most 6 decimal places"),
+        (lambda w: w["prices"][0].update(window=1), "prices[0].window must be a string or null"),
+        (lambda w: w["nodes"][0].update(kind="goto"), "nodes[0].kind must be one of skip, call"),
+        (lambda w: w["nodes"][0].update(name=None), "nodes[0].name must be a string"),
+        (lambda w: w["nodes"][0]["cost"].update(usd="01"), "nodes[0].cost must be a whole number"),
+    ],
+)
+def test_a_malformed_field_is_named_with_the_cause(calc, certify, edit, complaint):
+    statement = certify()
+    edit(only_workflow(statement))
+    assert complaint in calc("verify", save(resealed(statement))).out
+
+
 def test_version_1_still_opens(verify):
     assert load(SAVED / "certificate.json")["predicateType"].endswith(":v1")
     assert not failed(verify(SAVED / "certificate.json"))

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from calculus import formula
+from calculus.formats.baseline import Bound
 from calculus.report.baseline.changes import direction
-from calculus.report.baseline.records import Bound
 from tests.ci.samples import CAPPED, HEAD, RUNAWAY, UNCAPPED, agent, workflow
 from tests.ci.test_formats import annotations, place, sarif
 
@@ -226,6 +226,13 @@ def test_a_wrong_baseline(calc, content, why):
     result = calc("check", calc.write(workflow(1)), "--baseline", calc.write(content, "old.json"))
     assert (result.status, result.out) == (2, "")
     assert why in result.err
+
+
+def test_a_field_that_is_not_needed_is_ignored(calc):
+    path = calc.write(workflow(1))
+    document = {**calc("check", path, "--json").json, "later": 1.5, "\udc80": None}
+    old = calc.write(json.dumps(document), "old.json")
+    assert calc("check", path, "--baseline", old, "--fail-on-increase").status == 0
 
 
 def test_wrong_usage(calc):

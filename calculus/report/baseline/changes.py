@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from calculus import formula
+from calculus.formats.baseline import Baseline, Bound, WorkflowBounds, opaque_formula
 from calculus.report.baseline.matching import match, portable
-from calculus.report.baseline.records import Baseline, Bound, WorkflowBounds, opaque
 from calculus.report.findings import Location
+from calculus.syntax.scope import Range
 
 Direction: TypeAlias = Literal["rose", "unsure", "fell", "unchanged"]
 Status: TypeAlias = Direction | Literal["new", "removed", "broken"]
@@ -19,6 +20,8 @@ _MOST_FACTORS = 12  # rewriting a product can double its terms for every two fac
 
 
 class Move(NamedTuple):
+    """How a workflow's bound on one resource changed."""
+
     resource: str
     old: Bound
     new: Bound
@@ -26,16 +29,18 @@ class Move(NamedTuple):
 
 
 class Change(NamedTuple):
+    """How one workflow changed."""
+
     status: Status
     old: WorkflowBounds | None
     new: WorkflowBounds | None
     moves: list[Move]  # only the resources that moved, dollars first
 
     @property
-    def record(self) -> WorkflowBounds:
-        record = self.new or self.old
-        assert record
-        return record
+    def workflow(self) -> WorkflowBounds:
+        latest = self.new or self.old
+        assert latest
+        return latest
 
     @property
     def is_increase(self) -> bool:
@@ -47,10 +52,10 @@ class Change(NamedTuple):
 def compare(old: Baseline, new: Baseline, unreadable: Sequence[Location]) -> list[Change]:
     """`unreadable` has the files that do not parse, which may still hold their old workflows."""
     suspects = [
-        WorkflowBounds(record.name, location, None)
-        for location in unreadable
+        WorkflowBounds(record.name, at.file, None, line=at.line, cell=at.cell)
+        for at in unreadable
         for record in old.workflows
-        if _base_name(record.location) == _base_name(location)
+        if _base_name(record.file) == _base_name(at.file)
     ]
     current = [*new.workflows, *suspects]
     pairs = match(old.workflows, current)
@@ -63,15 +68,18 @@ def compare(old: Baseline, new: Baseline, unreadable: Sequence[Location]) -> lis
     changes += [_change(record, None) for o, record in enumerate(old.workflows) if o not in kept]
     if old.total and new.total and not any(change.is_increase for change in changes):
         # A script can come to run two workflows where it ran either, with neither changed.
-        location = new.workflows[0].location if new.workflows else Location("")
-        before, after = (WorkflowBounds("total", location, side.total) for side in (old, new))
+        first = new.workflows[0] if new.workflows else WorkflowBounds("", "", None)
+        before, after = (
+            WorkflowBounds("total", first.file, side.total, line=first.line, cell=first.cell)
+            for side in (old, new)
+        )
         if (total := _change(before, after)).is_increase:
             changes.append(total)
     return changes
 
 
-def _base_name(location: Location) -> str:
-    return posixpath.basename(portable(location.file))
+def _base_name(file: str) -> str:
+    return posixpath.basename(portable(file))
 
 
 def _change(old: WorkflowBounds | None, new: WorkflowBounds | None) -> Change:
@@ -90,7 +98,14 @@ def _change(old: WorkflowBounds | None, new: WorkflowBounds | None) -> Change:
 
 def widened(old: WorkflowBounds | None, new: WorkflowBounds | None) -> bool:
     """Whether parameters may take values that they could not, where the same formula is higher."""
-    return bool(old and new and old.domain and new.domain and new.domain.may_exceed(old.domain))
+    if not (old and new and old.domain and new.domain):
+        return False
+    for name in old.domain.ranges.keys() & new.domain.ranges.keys():
+        before, (low, high) = Range(*old.domain.ranges[name]), new.domain.ranges[name]
+        top_fits = before.high is None if high is None else before.admits(high)
+        if not (before.admits(low) and top_fits):
+            return True
+    return not old.domain.conditions <= new.domain.conditions
 
 
 def _dollars_first(resources: Sequence[str]) -> list[str]:
@@ -113,7 +128,7 @@ def _moves(before: Mapping[str, Bound], after: Mapping[str, Bound], wider: bool)
 def direction(old: Bound, new: Bound) -> Direction:
     """Any formula is above any number, since it has no greatest value; no bound is above both."""
     if old.terms is not None and new.terms is not None:
-        if old.text and old.terms == opaque(new.text):
+        if old.text and old.terms == opaque_formula(new.text):
             return "unchanged"
         return _sign(formula.add(new.terms, {m: -c for m, c in old.terms.items() if c}))
     before, after = ((b.number is None, b.terms is None, b.number or 0) for b in (old, new))

@@ -1,4 +1,4 @@
-"""The changes since a baseline: as text, as JSON and as findings."""
+"""Shows the changes since a baseline: as text, as JSON and as findings."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from calculus import units
+from calculus.formats.baseline import Bound
 from calculus.report.baseline.changes import Change, Move, Status, widened
-from calculus.report.baseline.records import Bound
-from calculus.report.findings import Finding, Level
+from calculus.report.findings import Finding, Level, Location
 from calculus.report.terminal import printable
 
 _WORDS: dict[Status, str] = {
@@ -50,7 +50,7 @@ class Comparison(NamedTuple):
         yield printable(f"since {self.baseline}: {', '.join(kinds) or 'no workflows'}")
         for change in self.changes:
             if change.status != "unchanged":
-                yield printable(f"  {_sentence(change, change.record.location.file)}")
+                yield printable(f"  {_sentence(change, change.workflow.file)}")
         if self.fails:
             yield "failed: --fail-on-increase allows no increase"
 
@@ -62,10 +62,12 @@ class Comparison(NamedTuple):
         raised: Level = "error" if self.fail_on_increase else "warning"
         for change in self.changes:
             if change.status != "unchanged":
-                name, at = change.record.name, change.record.location
+                workflow = change.workflow
+                at = (
+                    Location(workflow.file, workflow.line, workflow.cell) if workflow.file else None
+                )
                 level = raised if change.is_increase else "note"
-                lines = [_sentence(change)]
-                yield Finding(_CODES[change.status], level, lines, at if at.file else None, name)
+                yield Finding(_CODES[change.status], level, [_sentence(change)], at, workflow.name)
 
 
 def _amount(resource: str, bound: Bound) -> str:
@@ -91,15 +93,15 @@ def _sentence(change: Change, file: str = "") -> str:
         remarks.insert(1, "its parameters allow other values")
     moves = ", ".join(_move(move, change.status) for move in change.moves)
     spend = moves or ("no bound" if change.status == "broken" else "spends nothing")
-    name = change.record.name or change.record.location.file
+    name = change.workflow.name or change.workflow.file
     return f"{name}: {spend} ({', '.join(filter(None, remarks))})"
 
 
 def _row(change: Change) -> dict[str, Any]:
     return {
-        "name": change.record.name,
-        "file": change.new and change.new.location.file,
-        "old_file": change.old and change.old.location.file,
+        "name": change.workflow.name,
+        "file": change.new and change.new.file,
+        "old_file": change.old and change.old.file,
         "status": change.status,
         "increase": change.is_increase,
         "moves": {

@@ -1,4 +1,4 @@
-"""Which workflow of the baseline each of today's is. Lines play no part."""
+"""Pairs each current workflow with its entry in the baseline, by name and file, never by line."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, takewhile
 from pathlib import Path
 
-from calculus.report.baseline.records import WorkflowBounds
+from calculus.formats.baseline import WorkflowBounds
 
 _Score = tuple[int, int, bool]
 
@@ -46,8 +46,8 @@ def _shared_ending(first: str, second: str) -> int:
 
 def match(old: Sequence[WorkflowBounds], new: Sequence[WorkflowBounds]) -> dict[int, int]:
     """From positions in `new` to those in `old`. Only workflows of the same name are paired."""
-    written = [portable(record.location.file) for record in old]
-    current = [Path(record.location.file).resolve().as_posix() for record in new]
+    written = [portable(record.file) for record in old]
+    current = [Path(record.file).resolve().as_posix() for record in new]
     folder = _folder_of_baseline(set(written), set(current))
     resolved = [Path(os.path.realpath(Path(folder, file))).as_posix() for file in written]
 

@@ -11,12 +11,13 @@ from calculus.check.verdicts import Outcome
 from calculus.core import derived
 from calculus.core.terms import Site
 from calculus.errors import UsageError
-from calculus.formats.trace import NotARun, PerformedStep, Trace, replay
+from calculus.formats.trace import Trace
 from calculus.report.html import amounts
 from calculus.report.html.chart import COLUMNS, Chart, Column, meter, spans
 from calculus.report.html.costliest import legend, sampled
 from calculus.report.html.markup import Content, card, clipped, named, note, prose, table, tag
 from calculus.run.plan import Plan
+from calculus.run.replay import NotARun, PerformedStep, replay
 from calculus.syntax.program import Program
 
 _ROWS = 24

@@ -1,4 +1,4 @@
-"""A run as JSON lines: a header, each move, and how it ended. See `docs/workflows.md`."""
+"""Writes the trace of a real run as it happens. `calculus.formats.trace` has the format."""
 
 from __future__ import annotations
 
@@ -15,8 +15,6 @@ from calculus.formats.encoding import encode_move, encode_term
 from calculus.run.live.conversation import as_text
 from calculus.run.live.halt import StopSignal
 from calculus.run.plan import Plan
-
-SCHEMA = "calc.trace.v1"
 
 
 class TraceWriter:
@@ -55,24 +53,21 @@ def tracing(
 ) -> Iterator[TraceWriter]:
     with ExitStack() as stack:
         if isinstance(target, (str, os.PathLike)):
-            target = stack.enter_context(_created(target))
+            target = stack.enter_context(_open_for_writing(target))
         trace = TraceWriter(target, signal, with_text=with_text)
         if target is not None:
-            trace.write(
-                schema=SCHEMA,
-                workflow=plan.name,
-                params=plan.params,
-                resources=plan.resources,
-                budget=plan.limits,
-                nodes=encode_term(plan.term),
-            )
+            from calculus.formats.trace import Header  # a run with no trace needs no msgspec
+
+            nodes = encode_term(plan.term)
+            header = Header(plan.name, plan.params, plan.resources, plan.limits, nodes)
+            trace.write(**header.to_json())
         if signal.cause:
             raise UsageError(f"cannot write the trace: {signal.cause.error}")
         yield trace
 
 
 @contextmanager
-def _created(path: str | os.PathLike[str]) -> Iterator[TextIO]:
+def _open_for_writing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
     if os.fspath(path).endswith((".wf", ".py")):
         raise UsageError(f"{path} is named like source code; give the trace a `.jsonl` file")
     try:
