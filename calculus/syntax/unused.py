@@ -26,21 +26,24 @@ _REFERRING: dict[type, slice] = {
 def unused(declarations: Sequence[tree.Declaration], scope: Scope) -> Iterator[Diagnostic]:
     if not scope.declared:
         return
-    used: set[str] = set()
+    unmentioned = set(scope.declared)
     for declaration in declarations:
         if isinstance(declaration, tree.Routine):
-            mentioned = _mentions(declaration.block)
+            mentioned = set(_mentions(declaration.block))
             arguments = list(
                 tree.tokens(declaration.parameters.items if declaration.parameters else ())
             )
             for argument in arguments:
                 if argument.value not in mentioned:
                     yield _warning("argument", argument)
-            used |= mentioned - {token.value for token in (declaration.name, *arguments)}
+            unmentioned -= mentioned - {token.value for token in (declaration.name, *arguments)}
         else:
-            used |= _mentions(declaration)
+            for name in _mentions(declaration):
+                unmentioned.discard(name)
+                if not unmentioned:
+                    break
     for name, found in scope.declared.items():
-        if name not in used:
+        if name in unmentioned:
             yield _warning(found.keyword, found[1])
 
 
@@ -49,15 +52,13 @@ def _warning(kind: str, name: object) -> Diagnostic:
     return Diagnostic("unused", tree.span(name), f"{kind} `{name}` is never used", notes=notes)
 
 
-def _mentions(node: object) -> set[str]:
-    names = set()
+def _mentions(node: object) -> Iterator[str]:
     pending = [node]
     everything = slice(None)
     while pending:
         part = pending.pop()
         if isinstance(part, Token):
             if part.type == "NAME":
-                names.add(part.value)
+                yield part.value
         elif isinstance(part, tuple):
             pending += part[_REFERRING.get(type(part), everything)]
-    return names
