@@ -16,6 +16,10 @@ os.environ.update(
     CREWAI_TRACING_ENABLED="false",
     OTEL_SDK_DISABLED="true",
     HF_HUB_OFFLINE="1",
+    AWS_EC2_METADATA_DISABLED="true",
+    NO_GCE_CHECK="true",
+    LITELLM_LOCAL_MODEL_COST_MAP="True",
+    DO_NOT_TRACK="1",
 )
 
 _UNTIMED = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}

@@ -10,7 +10,7 @@ from typing import Any, Unpack
 
 from calculus.budget.budget import Budget
 from calculus.errors import BudgetWarning
-from calculus.guarding import active, patches, unmetered
+from calculus.guarding import active, http_clients, patches, processes, unmetered
 from calculus.guarding.charger import Charger
 from calculus.guarding.options import Options, make_charger
 from calculus.guarding.transport import GuardedTransport
@@ -23,7 +23,7 @@ _installed = ExitStack()
 def activated(payer: Charger) -> Iterator[None]:
     with _changing:
         if not active.everywhere:
-            _installed.enter_context(patches.install())
+            _installed.callback(patches.Patched([*http_clients.PATCHES, *processes.PATCHES]).close)
         active.everywhere.append(payer)
     active.in_context.set((payer, *active.in_context.get()))
     try:

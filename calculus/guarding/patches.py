@@ -1,114 +1,88 @@
-"""Patches HTTP clients while any guard is active.
-
-Requests through `httpx` and `httpx2` are charged. Other clients go to `unmetered`.
-"""
+"""Replaces functions of other libraries for as long as guards need that, and restores them."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
-from functools import partial, wraps
+from functools import wraps
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
-
-from calculus.guarding import active, transport, unmetered
-
-_STOCK = ("HTTPTransport", "AsyncHTTPTransport")
+from typing import Any, NamedTuple
 
 
-def install() -> ExitStack:
-    """Closing the result undoes it all."""
-    undo = ExitStack()
+class Patch(NamedTuple):
+    """`replacement` is called with the original function, and then with its arguments."""
 
-    def patch(module: str, owner: str, name: str, replacement: Callable[..., Any]) -> None:
-        optional = not module.startswith("httpx")  # other versions may lack what we patch
-        with suppress(ImportError, AttributeError if optional else ImportError):
-            target = getattr(import_module(module), owner)
-            original = getattr(target, name)
-
-            @wraps(original)
-            def patched(*args: Any, **kwargs: Any) -> Any:
-                return replacement(original, *args, **kwargs)
-
-            def restore() -> None:
-                if getattr(target, name) is patched:  # if not, another library has wrapped ours
-                    setattr(target, name, original)
-
-            setattr(target, name, patched)
-            undo.callback(restore)
-
-    for library in ("httpx2", "httpx"):
-        patch(library, "HTTPTransport", "handle_request", _handle)
-        patch(library, "AsyncHTTPTransport", "handle_async_request", _handle_async)
-        patch(library, "Client", "_transport_for_url", _wrap_other_transport)
-        patch(library, "AsyncClient", "_transport_for_url", _wrap_other_transport)
-    patch("http.client", "HTTPConnection", "request", unmetered.blocking_request)
-    patch("urllib3.connectionpool", "HTTPConnectionPool", "urlopen", unmetered.blocking_request)
-    patch("aiohttp", "ClientSession", "_request", unmetered.aiohttp_request)
-    patch("websockets.client", "ClientProtocol", "__init__", unmetered.websocket)
-    patch("multiprocessing.process", "BaseProcess", "start", unmetered.process)
-    patch("subprocess", "Popen", "__init__", unmetered.subprocess)
-    finder = _OnImport(
-        "google.genai._api_client",
-        lambda name: patch(name, "BaseApiClient", "_use_aiohttp", _use_aiohttp),
-    )
-    undo.callback(finder.stop)
-    return undo
+    module: str
+    name: str  # `function` or `Class.method`
+    replacement: Callable[..., Any]
 
 
-def _handle(original: Any, self: Any, request: Any) -> Any:
-    return transport.send(partial(original, self), request)
+class Patched:
+    """Patches that are in force until `close`. A module that is not loaded yet is patched as it
+    loads, since importing it here can take a second, and it may never be used."""
 
+    def __init__(self, patches: Iterable[Patch]) -> None:
+        self._patches: dict[str, list[Patch]] = {}
+        for patch in patches:
+            self._patches.setdefault(patch.module, []).append(patch)
+        self._undo, self._finding = ExitStack(), threading.local()
+        sys.meta_path = [self, *sys.meta_path]  # a new list, as other threads may be reading it
+        for name in self._patches.keys() & sys.modules.keys():
+            with suppress(ImportError):
+                self._apply(import_module(name))  # which waits if another thread is loading it
 
-def _handle_async(original: Any, self: Any, request: Any) -> Any:
-    return transport.asend(partial(original, self), request)
+    def close(self) -> None:
+        self._patches = {}
+        sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
+        self._undo.close()
 
+    def _apply(self, module: Any) -> None:
+        for _, name, replacement in self._patches.get(module.__name__, ()):
+            owner, _, attribute = name.rpartition(".")
+            optional = () if module.__name__.startswith("httpx") else (AttributeError,)
+            with suppress(*optional):  # another version may lack it
+                self._replace(getattr(module, owner) if owner else module, attribute, replacement)
 
-def _wrap_other_transport(original: Any, self: Any, url: Any) -> Any:
-    found = original(self, url)
-    kind = type(found)
-    is_stock = kind.__module__.partition(".")[0] in ("httpx", "httpx2") and kind.__name__ in _STOCK
-    if is_stock or kind is transport.GuardedTransport:
-        return found
-    return transport.GuardedTransport(found)
+    def _replace(self, target: Any, name: str, replacement: Callable[..., Any]) -> None:
+        original, is_inherited = getattr(target, name), name not in vars(target)
 
+        @wraps(original)
+        def patched(*args: Any, **kwargs: Any) -> Any:
+            return replacement(original, *args, **kwargs)
 
-def _use_aiohttp(original: Any, self: Any) -> bool:
-    """Gemini's SDK prefers aiohttp where it is installed, but keeps an httpx client too."""
-    can_switch = (
-        getattr(self, "_async_httpx_client", None)
-        and not getattr(self._http_options, "aiohttp_client", None)  # it may have a proxy
-        and hasattr(self, "_async_client_session_request_args")  # set up for when the guard ends
-    )
-    return bool(original(self)) and not (active.everywhere and can_switch)
+        def restore() -> None:
+            if getattr(target, name) is patched:  # if not, another library has wrapped ours
+                delattr(target, name) if is_inherited else setattr(target, name, original)
 
-
-class _OnImport:
-    """Calls `then` once a module is imported, which can take a second and may never happen."""
-
-    def __init__(self, module: str, then: Callable[[str], None]) -> None:
-        self._module, self._then = module, then
-        if module in sys.modules:
-            then(module)
-        else:
-            sys.meta_path.insert(0, self)
-
-    def stop(self) -> None:
-        with suppress(ValueError):
-            sys.meta_path.remove(self)
+        setattr(target, name, patched)
+        self._undo.callback(restore)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name != self._module:
+        if name not in self._patches or vars(self._finding):
             return None
-        self.stop()
-        spec: Any = find_spec(name)
-        load = spec.loader.exec_module
-
-        def load_and_patch(module: Any) -> None:
-            load(module)
-            self._then(name)
-
-        spec.loader.exec_module = load_and_patch
+        self._finding.name = name  # so that the search below goes on to the other finders
+        try:
+            spec: Any = find_spec(name)
+        finally:
+            del self._finding.name
+        if spec is not None:
+            spec.loader = _Loader(spec.loader, self._apply)
         return spec
+
+
+class _Loader:
+    """A module's own loader, which also calls `then` once the module has run."""
+
+    def __init__(self, loader: Any, then: Callable[[Any], None]) -> None:
+        self._loader, self._then = loader, then
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: Any) -> None:
+        module.__loader__ = module.__spec__.loader = self._loader
+        self._loader.exec_module(module)
+        self._then(module)

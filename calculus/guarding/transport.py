@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import sys
-import threading
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
-from calculus.budget.waiting import off_loop, pauses
+from calculus.budget.waiting import off_loop
 from calculus.errors import BudgetExceeded
 from calculus.guarding import active
 from calculus.guarding.admission import Ticket
 from calculus.guarding.charger import Charger
+from calculus.guarding.refusals import refused
 from calculus.guarding.replies import Reply, is_unbilled
+from calculus.guarding.waiting import aadmitted, admitted
 from calculus.providers.routes import Route, route
 
 _NEVER_SENT = ("ConnectError", "ConnectTimeout", "PoolTimeout", "UnsupportedProtocol")
@@ -78,24 +78,13 @@ def _failed(ticket: Ticket, error: BaseException) -> None:
         ticket.settle(None)
 
 
-def _admitted(chargers: Sequence[Charger], found: Route) -> Ticket:
-    ticket, thread, wait = Ticket(chargers, found), threading.get_ident(), chargers[0].wait
-    if not ticket.admit(thread, None, may_wait=wait > 0):
-        for pause in pauses(wait):
-            time.sleep(pause)
-            if ticket.admit(thread, None, may_wait=True):
-                return ticket
-        ticket.admit(thread, None, may_wait=False)
-    return ticket
-
-
 def send(inner: Callable[[Any], Any], request: Any, own: Sequence[Charger] = ()) -> Any:
     if (found := _route(request)) is None or not (chargers := _chargers(found, own)):
         return inner(request)
     try:
-        ticket = _admitted(chargers, found)
+        ticket = admitted(chargers, found)
     except BudgetExceeded as refusal:
-        raise active.refused(refusal, chargers) from refusal.__cause__
+        raise refused(refusal, chargers) from refusal.__cause__
     token = paid.set(ticket)
     try:
         response = inner(_rebuilt(request, ticket))
@@ -121,9 +110,9 @@ async def asend(
     if not chargers:
         return await inner(request)
     try:
-        ticket = await _aadmitted(chargers, found)
+        ticket = await aadmitted(chargers, found)
     except BudgetExceeded as refusal:
-        raise active.refused(refusal, chargers) from refusal.__cause__
+        raise refused(refusal, chargers) from refusal.__cause__
     token = paid.set(ticket)
     try:
         response = await inner(_rebuilt(request, ticket))
@@ -136,20 +125,6 @@ async def asend(
     if settle := _watch(request, response, ticket):
         await off_loop(ticket.blocking, settle)
     return response
-
-
-async def _aadmitted(chargers: Sequence[Charger], found: Route) -> Ticket:
-    import asyncio
-
-    counts = any(charger.count_tokens for charger in chargers)  # which may ask the provider
-    ticket = await off_loop(counts, lambda: Ticket(chargers, found))
-    thread, task, waits = threading.get_ident(), asyncio.current_task(), pauses(chargers[0].wait)
-    while True:
-        pause = next(waits, None)
-        admit = partial(ticket.admit, thread, task, may_wait=pause is not None)
-        if await off_loop(ticket.blocking, admit, lambda _: ticket.withdraw()):
-            return ticket
-        await asyncio.sleep(pause or 0)
 
 
 def _watch(request: Any, response: Any, ticket: Ticket) -> Callable[[], None] | None:

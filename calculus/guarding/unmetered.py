@@ -6,8 +6,6 @@ Each public function but the last stands in for a method, which it gets as `orig
 from __future__ import annotations
 
 import json
-import os
-import re
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -16,6 +14,7 @@ from urllib.parse import unquote, urlsplit
 from calculus.errors import Unbounded
 from calculus.guarding import active, transport
 from calculus.guarding.quotes import warn
+from calculus.guarding.refusals import refused
 from calculus.providers.routes import route
 
 _UNSEEN = {
@@ -26,7 +25,6 @@ _UNSEEN = {
     "pycurl": "libcurl",
     "curl_cffi": "libcurl",
 }
-_OTHER_PROCESS = "the guard can't see the requests of another process, unless it has its own"
 
 
 def _inspect(client: str, method: str, host: str, url: str, headers: Any, body: Any) -> None:
@@ -49,7 +47,7 @@ def _inspect(client: str, method: str, host: str, url: str, headers: Any, body: 
     what = f"a model request through {client} ({found.path})"
     if any(charger.account.limited & {"usd", "tokens", "calls"} for charger in chargers):
         advice = "send it with an SDK or httpx, or let it through uncharged with `allow`"
-        raise active.refused(Unbounded(f"the guard can't meter {what}; {advice}"), chargers)
+        raise refused(Unbounded(f"the guard can't meter {what}; {advice}"), chargers)
     warn(f"{what} is not counted")
 
 
@@ -80,25 +78,6 @@ async def aiohttp_request(
 def websocket(original: Any, self: Any, uri: Any, *args: Any, **options: Any) -> None:
     _inspect("a WebSocket", "GET", uri.host, uri.path, {"upgrade": "websocket"}, None)
     original(self, uri, *args, **options)
-
-
-def _note_other_process() -> None:
-    for charger in list(active.everywhere):
-        charger.started_a_process = True
-    warn(_OTHER_PROCESS)
-
-
-def process(original: Any, self: Any) -> None:
-    if active.everywhere:
-        _note_other_process()
-    original(self)
-
-
-def subprocess(original: Any, self: Any, args: Any, *more: Any, **options: Any) -> None:
-    program = str(args[0]) if isinstance(args, (list, tuple)) and args else str(args).split(" ")[0]
-    if active.everywhere and re.match(r"python[\d.]*\b", os.path.basename(program)):
-        _note_other_process()
-    original(self, args, *more, **options)
 
 
 def warn_of_unseen_routes() -> None:

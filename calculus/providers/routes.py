@@ -49,6 +49,8 @@ class Route(NamedTuple):
     dialect: Dialect | None = None
     body: Json = {}  # noqa: RUF012
     raw: bytes = b""
+    query: str = ""
+    is_signed: bool = False  # by a signature that we can't renew, so the body must not change
 
 
 @lru_cache(maxsize=256)

@@ -57,6 +57,7 @@ class Request:
     rest: Json  # all else that can count as input
     output: int | None  # the cap on each reply, if it has one
     terms: Terms
+    seller: str | None = None  # as the price table names it, where the API itself tells
     replies: int = 1
     extra_input: int = FRAMING
     extra_output: int = 0
