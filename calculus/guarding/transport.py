@@ -41,7 +41,8 @@ def _route(request: Any) -> Route | None:
         return request.read() if in_memory else None
 
     url = request.url
-    return route(request.method, url.host, url.path, request.headers, read)
+    found = route(request.method, url.host, url.path, request.headers, read)
+    return found._replace(query=query.decode()) if found and (query := url.query) else found
 
 
 def _chargers(found: Route, own: Sequence[Charger]) -> Sequence[Charger]:
