@@ -8,7 +8,7 @@ import threading
 import time
 import warnings
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
@@ -41,15 +41,20 @@ class InFlight:
 
     def __init__(self) -> None:
         self.clear()
-        _all_in_flight.add(self)
 
     def clear(self) -> None:
         self.admitting = threading.Lock()
         self.senders: dict[object, tuple[int, object]] = {}  # a thread, and its task if any
 
 
-_all_in_flight: weakref.WeakSet[InFlight] = weakref.WeakSet()
+_all_in_flight: weakref.WeakValueDictionary[Hashable, InFlight] = weakref.WeakValueDictionary()
+_finding = threading.RLock()
 _prefix, _numbers = os.urandom(8).hex(), itertools.count(1)
+
+
+def _in_flight_under(identity: Hashable) -> InFlight:
+    with _finding:
+        return _all_in_flight.setdefault(identity, InFlight())
 
 
 def new_key() -> str:
@@ -58,9 +63,9 @@ def new_key() -> str:
 
 
 def _forked() -> None:
-    global _prefix
-    _prefix = os.urandom(8).hex()
-    for in_flight in _all_in_flight:  # a thread that was admitting is not here to finish
+    global _prefix, _finding
+    _prefix, _finding = os.urandom(8).hex(), threading.RLock()
+    for in_flight in _all_in_flight.values():  # a thread that was admitting is not here to finish
         in_flight.clear()
 
 
@@ -116,10 +121,11 @@ class Account:
         self.ledger, self.observing, self.deadline = ledger, observing, deadline
         self.lineage: tuple[Account, ...] = (self, *(parent.lineage if parent else ()))
         self.broken: list[str] = []
-        self.in_flight: InFlight = parent.in_flight if parent else InFlight()
-        self._warn_at, self._on_warn = sorted(set(warn_at)), on_warn
-        self._warning = tuple(account for account in self.lineage if account._warn_at)
-        self._warned: dict[tuple[str, float, int, int], object] = {}
+        self.identity: Hashable = ledger.identity  # equal for accounts that are the same payer
+        self.in_flight: InFlight = parent.in_flight if parent else _in_flight_under(self.identity)
+        self.warn_at, self.on_warn = sorted(set(warn_at)), on_warn
+        self._warning = tuple(account for account in self.lineage if account.warn_at)
+        self.warned: dict[tuple[str, float, int, int], object] = {}
 
     @property
     def limited(self) -> frozenset[str]:
@@ -170,17 +176,17 @@ class Account:
                 limits, spent, _ = self.ledger.balance()
         except StoreUnavailable:  # the spend is recorded, and must not seem to have failed
             return
-        for fraction, (resource, limit) in itertools.product(self._warn_at, limits.items()):
+        for fraction, (resource, limit) in itertools.product(self.warn_at, limits.items()):
             amount, mine = spent.get(resource, 0), object()
             if not amount or amount < Fraction(str(fraction)) * limit:
                 continue
             occasion = (resource, fraction, limit, self.ledger.generation)
-            if self._warned.setdefault(occasion, mine) is mine:  # one thread wins
+            if self.warned.setdefault(occasion, mine) is mine:  # one thread wins
                 shown = f"{units.quantity(resource, amount)} of {units.show(resource, limit)}"
                 message = f"{fraction * 100:g}% of the budget is spent: {shown}"
                 figures = (to_decimal({resource: n})[resource] for n in (amount, limit))
-                if self._on_warn:
-                    self._on_warn(
+                if self.on_warn:
+                    self.on_warn(
                         Threshold(resource, fraction, next(figures), next(figures), message)
                     )
                 else:

@@ -7,7 +7,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from typing import Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 from calculus import units
 from calculus.budget.account import Account, Reservation, Threshold, exclusive, new_key
@@ -88,12 +88,12 @@ class Budget:
         )
         ledger: Ledger
         if store is not None:
-            from calculus.budget.ledgers.addresses import open_store
+            from calculus.budget.ledgers.addresses import address_of
             from calculus.budget.ledgers.stored import StoredLedger
 
-            database = open_store(store, create=bool(whole))
+            address = address_of(store)
             with exclusive:
-                ledger = StoredLedger(database, name or "", whole, renew, enforcing=not observe)
+                ledger = StoredLedger(address, name or "", whole, renew, enforcing=not observe)
         elif name is not None or renew is not None:
             raise UsageError(
                 '`name` and `renew` need a store, such as `store="sqlite:///spend.db"`'
@@ -107,6 +107,25 @@ class Budget:
         budget = cls.__new__(cls)
         budget.account = account
         return budget
+
+    def __getstate__(self) -> dict[str, Any]:
+        from calculus.budget.pickling import pack
+
+        return pack(self.account)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from calculus.budget.pickling import unpack
+
+        self.account = unpack(state)
+
+    def __copy__(self) -> Budget:
+        return self._over(self.account)
+
+    def __deepcopy__(self, _: object) -> Budget:
+        from calculus.budget.pickling import require_stored
+
+        require_stored(self.account)
+        return self._over(self.account)
 
     def reserve(
         self, /, *, label: str | None = None, wait: float | bool = False, **amounts: Number
@@ -184,7 +203,7 @@ class Budget:
         return Budget._over(options.child(self.account, limits_to_whole(limits), _text(label)))
 
     def close(self) -> None:
-        """Returns a child's unspent limits to its parent, or drops the connection to a store."""
+        """Returns a child's unspent limits to its parent, or lets go of a store's connection."""
         self.account.close()
 
     def __enter__(self) -> Self:

@@ -8,9 +8,10 @@ from typing import Any
 
 from calculus import units
 from calculus.budget.amounts import limits_to_whole
-from calculus.budget.ledgers.addresses import open_store
+from calculus.budget.ledgers import connections
+from calculus.budget.ledgers.addresses import address_of
 from calculus.budget.ledgers.queries import Snapshot, budgets_in, snapshot
-from calculus.budget.ledgers.rows import LedgerRow
+from calculus.budget.ledgers.rows import LedgerRow, State
 from calculus.budget.ledgers.stored import StoredLedger
 from calculus.cli import common
 from calculus.errors import UsageError
@@ -73,21 +74,25 @@ def _age(text: str) -> float:
 
 
 def run(options: argparse.Namespace) -> int:
-    options.database = open_store(options.store, create=False)
+    options.address = address_of(options.store)
     try:
         options.act(options)
     finally:
-        options.database.close()
+        connections.shared(options.address).close()
     return 0
 
 
+def _budgets(options: argparse.Namespace) -> dict[str, State]:
+    return connections.opened(options.address, budgets_in, create=False)
+
+
 def _ledger(options: argparse.Namespace) -> StoredLedger:
-    names = list(budgets_in(options.database)) if options.name is None else [options.name]
+    names = list(_budgets(options)) if options.name is None else [options.name]
     if len(names) != 1:
         raise UsageError(
             f"choose a budget with `--name`: {', '.join(names[:20]) or 'there is none'}"
         )
-    return StoredLedger(options.database, names[0])
+    return StoredLedger(options.address, names[0])
 
 
 def _emit(options: argparse.Namespace, document: dict[str, Any], text: str) -> None:
@@ -98,7 +103,7 @@ def _emit(options: argparse.Namespace, document: dict[str, Any], text: str) -> N
 
 
 def _list(options: argparse.Namespace) -> None:
-    budgets = budgets_in(options.database)
+    budgets = _budgets(options)
     text = "\n".join(ledgers.budget_text(*named) for named in budgets.items()) or "no budgets"
     _emit(options, {"budgets": [ledgers.budget_json(*named) for named in budgets.items()]}, text)
 
@@ -108,15 +113,17 @@ def _old_enough(found: Snapshot, age: float | None) -> list[LedgerRow]:
 
 
 def _show(options: argparse.Namespace) -> None:
-    name = _ledger(options).name
-    found = snapshot(options.database, name, totals=True)
+    ledger = _ledger(options)
+    name = ledger.name
+    found = snapshot(ledger.database, name, totals=True)
     shares = ledgers.shares(found.totals, found.holds)
     text = "\n".join([ledgers.budget_text(name, found.state), *ledgers.shares_text(shares)])
     _emit(options, ledgers.budget_json(name, found.state) | ledgers.shares_json(shares), text)
 
 
 def _holds(options: argparse.Namespace) -> None:
-    found = snapshot(options.database, _ledger(options).name)
+    ledger = _ledger(options)
+    found = snapshot(ledger.database, ledger.name)
     holds = _old_enough(found, options.older_than)
     text = ledgers.holds_text(holds, found.now) or "no holds"
     _emit(options, {"holds": list(map(ledgers.record_json, holds))}, text)
@@ -126,7 +133,7 @@ def _release(options: argparse.Namespace) -> None:
     if not options.keys and options.older_than is None:
         raise UsageError("name the holds to release, or give `--older-than`")
     ledger = _ledger(options)
-    found = snapshot(options.database, ledger.name)
+    found = snapshot(ledger.database, ledger.name)
     for key in sorted(set(options.keys) - {hold.key for hold in found.holds}):
         raise UsageError(f"`{ledger.name}` has no hold `{key}`")
     holds = [
@@ -156,8 +163,9 @@ def _set(options: argparse.Namespace) -> None:
 
 
 def _export(options: argparse.Namespace) -> None:
-    name = _ledger(options).name
-    found = snapshot(options.database, name, entries=True)
+    ledger = _ledger(options)
+    name = ledger.name
+    found = snapshot(ledger.database, name, entries=True)
     if options.format == "csv":
         return ledgers.write_csv(found.entries, sys.stdout)
     records = {

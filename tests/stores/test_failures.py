@@ -103,7 +103,10 @@ def test_a_store_that_cannot_be_reached_does_not_open(server, tmp_path):
 
 
 def test_a_client_frozen_with_the_lock_is_outlasted(postgres):
-    frozen, other = postgres.budget(usd=10), postgres.budget()
+    frozen = postgres.budget(usd=10)
+    other = Budget(
+        store=f"{postgres.url}&application_name=other", name="team"
+    )  # its own connection
     database_of(frozen).timeout = 2
     frozen.close()
     assert frozen.remaining == {"usd": 10}

@@ -156,6 +156,6 @@ def test_a_forked_copy_of_a_child_leaves_its_hold_alone(store):
 
 def test_a_fork_while_another_thread_admits_can_still_send(store, provider):
     budget, client = store.budget(usd=10), client_of(provider.url)
-    with guard(budget, prices=PRICES), budget.account.traffic.admitting:
+    with guard(budget, prices=PRICES), budget.account.in_flight.admitting:
         assert in_a_fork(lambda: ask(client, "hello"))() == 0
     assert budget.spent["usd"] == provider.bill > 0

@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import NamedTuple, Protocol
 
 from calculus import units
@@ -46,6 +47,10 @@ class Ledger(Protocol):
     blocking: bool  # it may wait on a disk or a network, so async callers use a thread
     limits: Amounts  # as last seen; another process may change a stored budget's
     generation: int  # as last seen; it changes whenever spend starts again from nothing
+
+    @property
+    def identity(self) -> Hashable:
+        """Equal for two ledgers only if what is posted to one is posted to the other."""
 
     def post(self, posting: Posting) -> None:
         """Makes the whole change, or raises `BudgetExceeded` and makes none."""

@@ -46,12 +46,14 @@ class Database:
     """Subclasses connect, and run statements in batches so that a network is crossed seldom."""
 
     for_update: ClassVar[str]  # what makes a `SELECT` lock its row
+    version_query: ClassVar[str]
     errors: tuple[type[Exception], ...]
     timeout = 10.0  # seconds that one operation may wait for a lock or a server
     _connection: Any = None
 
     def __init__(self, address: str) -> None:
         self.shown = without_passwords(address)
+        self.users: weakref.WeakSet[object] = weakref.WeakSet()  # ledgers that are not closed
         self._lock = threading.Lock()
         with _fork_lock:
             _open_databases.add(self)

@@ -28,6 +28,7 @@ class MemoryLedger:
 
     def __init__(self, limits: Amounts, *, enforcing: bool = True) -> None:
         self.limits, self.generation, self._enforcing = limits, 0, enforcing
+        self.identity = object()
         self._spent: dict[str, int] = {}
         self._held: dict[str, int] = {}
         self._balance = Balance(limits, self._spent, self._held)

@@ -50,6 +50,7 @@ class _Connection(psycopg.Connection[Any]):
 
 class Postgres(Database):
     for_update = " FOR UPDATE"
+    version_query = _VERSION
     errors = (psycopg.Error,)
 
     def __init__(self, url: str, *, create: bool) -> None:

@@ -22,11 +22,12 @@ APPLICATION_ID = int.from_bytes(b"calc")
 
 class Sqlite(Database):
     for_update = ""  # a writing transaction locks the whole file
+    version_query = "PRAGMA user_version"
     errors = (sqlite3.Error, OSError)
 
-    def __init__(self, path: str, *, create: bool) -> None:
-        super().__init__(path)
-        self._path, self._create = Path(os.path.expanduser(path)).absolute(), create
+    def __init__(self, path: str, shown: str, *, create: bool) -> None:
+        super().__init__(shown)
+        self._path, self._create = Path(path), create
         self._file: os.stat_result | None = None
 
     def _open(self, query: str) -> sqlite3.Connection:

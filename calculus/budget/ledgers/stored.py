@@ -6,9 +6,13 @@ import json
 import os
 import socket
 from collections.abc import Collection
+from functools import cached_property
+from typing import Any
 
 from calculus import units
 from calculus.budget.amounts import Amounts
+from calculus.budget.ledgers import connections
+from calculus.budget.ledgers.addresses import Address
 from calculus.budget.ledgers.base import Balance, Posting, Total, require_room
 from calculus.budget.ledgers.database import Database, Rows, Statement
 from calculus.budget.ledgers.queries import BUDGET, budgets_in, snapshot, state_of
@@ -43,7 +47,7 @@ class StoredLedger:
 
     def __init__(
         self,
-        database: Database,
+        address: Address,
         name: str,
         limits: Amounts | None = None,
         renew: str | None = None,
@@ -55,19 +59,51 @@ class StoredLedger:
             raise UsageError("a stored budget needs a `name` of up to 200 printable characters")
         if renew not in (None, *PERIODS):
             raise UsageError(f"`renew` must be 'day' or 'month', not {renew!r}")
-        self.database, self.name, self._enforcing = database, name, enforcing
-        if limits:
-            database.transact(lambda: self._create(limits, renew))
-        elif name not in (names := budgets_in(database)):
-            hint = did_you_mean(name, names) or ("give it a limit to create it",)
-            raise UsageError(f"{database.shown} has no budget `{name}`; {hint[0]}")
-        found = self.state()
+        self._address, self.name, self._enforcing = address, name, enforcing
+        self.database, found = connections.opened(address, self._find, create=bool(limits))
+        self.database.users.add(self)
+        if found:
+            self.limits, self.generation = found.limits, found.generation
+        elif limits:
+            self.database.transact(lambda: self._create(limits, renew))
+            found = self.state()
+        else:
+            hint = did_you_mean(name, budgets_in(self.database)) or (
+                "give it a limit to create it",
+            )
+            raise UsageError(f"{self.database.shown} has no budget `{name}`; {hint[0]}")
         if (limits and limits != found.limits) or ((limits or renew) and renew != found.renew):
             raise UsageError(
                 f"the budget `{name}` has {_shown(found.limits, found.renew)}, not "
                 f"{_shown(limits or found.limits, renew)}; open it with no limits, or change "
                 "them with `set_limits` or `calc ledger set`"
             )
+
+    def _find(self, database: Database) -> tuple[Database, State | None]:
+        """One read, since a service may open a budget for each request."""
+
+        def read() -> State | None:
+            queries = (database.version_query, ()), (BUDGET, (self.name,))
+            now, (versions, rows) = database.begin(*queries, writing=False)
+            database.require_version(versions[0][0] if versions else None)
+            return State.read(rows[0], now) if rows else None
+
+        return database, database.transact(read)
+
+    def __getstate__(self) -> dict[str, Any]:
+        kept = ("_address", "name", "_enforcing", "limits", "generation")
+        return {field: getattr(self, field) for field in kept}
+
+    @cached_property
+    def database(self) -> Database:
+        """An unpickled ledger finds its store when it is first used."""
+        database = connections.shared(self._address)
+        database.users.add(self)
+        return database
+
+    @cached_property
+    def identity(self) -> tuple[str, str]:
+        return self._address.identity(), self.name
 
     def _create(self, limits: Amounts, renew: str | None) -> None:
         now, _ = self.database.begin()
@@ -176,4 +212,6 @@ class StoredLedger:
         self.limits = self.database.transact(change)
 
     def close(self) -> None:
-        self.database.close()
+        self.database.users.discard(self)
+        if not self.database.users:
+            self.database.close()
