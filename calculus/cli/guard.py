@@ -39,6 +39,13 @@ def _price(text: str) -> tuple[str, dict[str, str]]:
     return model, dict(zip(("input", "output", "window"), parts, strict=False))
 
 
+def _pair(text: str) -> tuple[str, str]:
+    name, _, value = text.rpartition("=")
+    if not name or not value:
+        raise argparse.ArgumentTypeError(f"expected two names with `=` between, found {text!r}")
+    return name, value
+
+
 def arguments(parser: argparse.ArgumentParser) -> None:
     parser.allow_abbrev = False  # or a script's own `--s` is an ambiguous flag of ours
     add = parser.add_argument
@@ -66,6 +73,12 @@ def arguments(parser: argparse.ArgumentParser) -> None:
         metavar="MODEL=IN,OUT[,WINDOW]",
         help="dollars for a million tokens; may be repeated",
     )
+    for flag, metavar, meaning in (
+        ("--deployment", "NAME=MODEL", "the model that a deployment runs"),
+        ("--seller", "HOST=SELLER", "whose prices a host charges"),
+    ):
+        meaning += "; may be repeated"
+        add(flag, type=_pair, action="append", default=[], metavar=metavar, help=meaning)
     add("--max-output", type=int, metavar="N", help="the cap for a request that has none")
     add("--shrink-output", action="store_true", help="lower a request's own cap until it fits")
     add(
@@ -91,6 +104,8 @@ def run(options: argparse.Namespace) -> int:
     budget = _budget(options)
     given: Options = {
         "prices": dict(options.price),
+        "deployments": dict(options.deployment),
+        "sellers": dict(options.seller),
         "allow": options.allow,
         "shrink_output": options.shrink_output,
     }

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from calculus.budget.account import Reservation
 from calculus.errors import BudgetExceeded, StoreUnavailable
-from calculus.guarding.charger import Charger, paying
-from calculus.guarding.quotes import Quote, warn
+from calculus.guarding.charger import Charger, paying, warn
+from calculus.guarding.quotes import Quote
 from calculus.providers.dialects.base import Usage
 from calculus.providers.prices import UnpricedModel
 from calculus.providers.routes import Route
@@ -38,7 +38,7 @@ class Ticket:
             for charger in self._paying:
                 others += charger.account.in_flight.senders.copy().values()
             try:
-                self._reserve(self.quote.wanted)
+                self._reserve(self._first_cap())
             except BudgetExceeded as refusal:
                 # Waiting is of no use for a hold that only this caller can settle.
                 may_wait &= any(its is not task if task else on != thread for on, its in others)
@@ -49,14 +49,27 @@ class Ticket:
                 charger.unsettled.add(self)
         return True
 
+    def _first_cap(self) -> int:
+        quote = self.quote
+        if not (quote.has_default_cap and quote.may_cap):
+            return quote.wanted
+        twice = quote.worst(2 * quote.wanted)
+        for charger in self._paying:  # limits are at hand, where the room left may be in a store
+            limits = charger.account.ledger.limits
+            if any(twice[resource] > limits[resource] for resource in limits.keys() & twice.keys()):
+                return max(self._affordable(after_holds=False), quote.request.least_output)
+        return quote.wanted
+
     def _shrink(self, refusal: BudgetExceeded, may_wait: bool) -> bool:
         quote, wanted = self.quote, self.quote.wanted
         flexible = quote.request.output is None or (self._own.shrink_output and wanted)
-        if not flexible or refusal.resource is None:
+        if not (flexible and quote.may_cap) or refusal.resource is None:
             if may_wait and refusal.blocked_by_holds:
                 return False
             if wanted and refusal.resource in ("usd", "tokens"):
                 sizes = f"{quote.size.tokens:,} tokens in at most, and {wanted:,} out"
+                if quote.request.output is None:
+                    sizes += "; the request is signed, so give it an output cap of its own"
                 refusal.args = (f"{refusal}; that is for {sizes}",)
             raise refusal
         now, least = self._affordable(after_holds=True), min(quote.request.least_output, wanted)
@@ -66,8 +79,11 @@ class Ticket:
         return True
 
     def _affordable(self, *, after_holds: bool) -> int:
-        """The greatest output cap that fits, up to the one wanted; below 0 if none does."""
-        fixed, one, most = self.quote.worst(0), self.quote.worst(1), self.quote.wanted
+        """The greatest output cap that fits, up to the one wanted; below 0 if none does.
+
+        A default cap takes half of that, as a failure may be charged in full and then retried."""
+        shares = 2 if self.quote.has_default_cap else 1
+        fixed, one, most = self.quote.worst(0), self.quote.worst(shares), self.quote.wanted
         for charger in self._paying:
             room = charger.account.room(after_holds=after_holds)
             for resource in room.keys() & fixed.keys():
@@ -76,7 +92,7 @@ class Ticket:
         return most
 
     def _reserve(self, output: int) -> None:
-        worst, model = self.quote.worst(output), self.quote.request.model or None
+        worst, model = self.quote.worst(output), self.quote.pricing.model or None
         taken: list[Reservation] = []
         try:
             for charger in self._paying:
@@ -96,15 +112,21 @@ class Ticket:
         """Without `usage`, the whole hold is charged."""
         quote = self.quote
         if usage is None or (not usage.input and usage.output <= self.output):
-            return self._finish({})
+            self._finish({})
+            if quote.may_omit_usage:
+                self._own.warn_once(
+                    "a stream reported no usage, so it is counted at an estimate from above; ask "
+                    'for usage with `stream_options={"include_usage": True}`'
+                )
+            return
         if usage.input:
             self._own.sizes.learn(quote.size, usage)
         else:  # 0 is no real count
             usage.input = quote.size.tokens
         spend = {"tokens": usage.input + usage.output}
         try:
-            if quote.tariff:
-                spend["usd"] = quote.tariff.cost(quote.request.terms, usage, quote.minute)
+            if (cost := quote.cost(usage)) is not None:
+                spend["usd"] = cost
         except UnpricedModel as error:
             self._report_unpriced(f"a reply's cost is unknown, as {error}")
         finally:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from calculus.budget.account import Account
-from calculus.errors import BudgetExceeded
+from calculus.errors import BudgetExceeded, BudgetWarning
 from calculus.guarding.sizes import Sizes
 from calculus.providers.dialects.base import Json
 from calculus.providers.tariffs import Tariff
@@ -36,11 +37,25 @@ class Charger:
     unsettled: set[OpenRequest] = field(default_factory=set)
     refusal: BudgetExceeded | None = None  # the first; frameworks may swallow it
     started_a_process: bool = False
+    deployments: dict[str, str] = field(default_factory=dict)
+    sellers: dict[str, str] = field(default_factory=dict)
+    # For a host and a model, the dearer models that have answered in its place.
+    substitutes: dict[tuple[str, str], frozenset[Tariff]] = field(default_factory=dict)
+    warned: set[str] = field(default_factory=set)
+
+    def warn_once(self, message: str) -> None:
+        if message not in self.warned:
+            self.warned.add(message)
+            warn(message)
 
     def settle_in_full(self) -> None:
         """For requests still in flight, and streams left open."""
         for ticket in list(self.unsettled):
             ticket.settle(None)
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, BudgetWarning, stacklevel=2)
 
 
 def paying(chargers: Sequence[Charger]) -> Sequence[Charger]:

@@ -10,17 +10,20 @@ from calculus.budget.budget import Budget
 from calculus.budget.options import seconds
 from calculus.errors import UsageError
 from calculus.guarding.charger import Charger
+from calculus.providers import sellers
 from calculus.providers.tariffs import Tariff, fixed
 
 Prices: TypeAlias = Mapping[str, Mapping[str, Number]]
 """For each model: dollars for a million tokens of `input` and `output`, and optionally of
-`cache_read` and `cache_write`; dollars for each `request`; and its `window`."""
+`cache_read` and `cache_write`; dollars for each `request` and `search`; and its `window`."""
 
 
 class Options(TypedDict, total=False):
     """`docs/guard.md` describes each."""
 
     prices: Prices
+    deployments: Mapping[str, str]
+    sellers: Mapping[str, str]
     count_tokens: Callable[[dict[str, Any]], int | None]
     max_output: int
     shrink_output: bool
@@ -53,7 +56,30 @@ def make_charger(budget: Budget, options: Options) -> Charger:
         seconds(options.get("wait", Charger.wait)),
         tuple(filter(None, allow)),
         label,
+        deployments=_names("deployments", options.get("deployments"), "deployment to its model"),
+        sellers=_sellers(options.get("sellers")),
     )
+
+
+def _names(option: str, given: object, meaning: str) -> dict[str, str]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping) or not all(
+        isinstance(name, str) and name for pair in given.items() for name in pair
+    ):
+        raise UsageError(f"`{option}` must map each {meaning}, not be {given!r}")
+    return dict(given)
+
+
+def _sellers(given: object) -> dict[str, str]:
+    found = {}
+    for host, name in _names("sellers", given, "host to its seller").items():
+        if "/" in host or host.count(":") == 1:
+            raise UsageError(f"`sellers` takes a host without a scheme, port or path, not {host!r}")
+        if (seller := sellers.named(name)) is None:
+            raise UsageError(f"there is no seller `{name}`; give its rates with `prices`")
+        found[host.lower()] = seller
+    return found
 
 
 def _own_tariffs(given: Prices) -> dict[str, Tariff]:
@@ -61,6 +87,7 @@ def _own_tariffs(given: Prices) -> dict[str, Tariff]:
         "cache_read": "cache_read_mtok",
         "cache_write": "cache_write_mtok",
         "request": "requests_kcount",
+        "search": "web_searches_kcount",
     }
     if not isinstance(given, Mapping):
         raise UsageError(f"`prices` must map each model to its rates, not be {given!r}")
@@ -73,7 +100,9 @@ def _own_tariffs(given: Prices) -> dict[str, Tariff]:
                 f"tokens, and may have `window`, {', '.join(f'`{key}`' for key in optional)}"
             )
         rates = {
-            key: -(-to_whole("usd", amount, up=True) // (1 if key == "request" else 10**6))
+            key: -(
+                -to_whole("usd", amount, up=True) // (1 if key in ("request", "search") else 10**6)
+            )
             for key, amount in price.items()
             if key != "window"
         }

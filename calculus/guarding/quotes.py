@@ -1,63 +1,74 @@
-"""Reads a request, prices it and works out its worst case."""
+"""Reads a request and works out its worst case."""
 
 from __future__ import annotations
 
 import json
-import warnings
 from collections.abc import Sequence
 
-from calculus.errors import BudgetWarning, Unbounded
-from calculus.guarding.charger import Charger
+from calculus.errors import Unbounded
+from calculus.guarding.charger import Charger, warn
+from calculus.guarding.pricing import Pricing
 from calculus.guarding.sizes import Size
-from calculus.providers import tariffs
-from calculus.providers.dialects.base import UNREADABLE, Json, Request, Terms, count
+from calculus.providers import apis, tariffs
+from calculus.providers.dialects.base import UNREADABLE, Json, Request, Terms, Usage, count
+from calculus.providers.dialects.unknown import Unknown
 from calculus.providers.prices import UnpricedModel
 from calculus.providers.routes import Route
 
+__all__ = ["Quote", "warn"]
+
 _LONG_CONTEXT = 1_000_000  # what Anthropic's `context-1m` beta widens a window to
+_UNKNOWN = Unknown()
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+_rejects_usage_option: set[tuple[str, str]] = set()  # servers and paths, as they are found out
 
 
 class Quote:
     """The worst case of one request. Raises `Unbounded` if a `limited` resource has none.
     `chargers` are innermost first, and the options of the first apply."""
 
-    tariff: tariffs.Tariff | None = None
     size = Size(0)
     usage_option: Json | None = None  # what to add for a stream to report its usage
+    may_omit_usage = False  # it is a stream that was not asked for its usage
+    has_default_cap = False  # neither the request nor the user chose `wanted`
     is_bound = True
-    _rates = (0, 0, 0)
+    _rates: tuple[int, ...] = (0, 0, 0, 0)
 
     def __init__(self, chargers: Sequence[Charger], route: Route, limited: frozenset[str]) -> None:
         self._chargers, self._route, self.dialect = chargers, route, route.dialect
         self.strict = "usd" in limited or "tokens" in limited
+        self.may_cap = self.strict and not route.is_signed
         self.minute = tariffs.minute()
         self.request = request = self._read(must=self.strict or "calls" in limited)
+        self.pricing = Pricing(chargers, route, request)
         if self.dialect:
             self._price(must="usd" in limited)
-        if request.output is None:
-            large = self.tariff and (self.tariff.window or 0) >= 200_000
-            usual = chargers[0].max_output or (8192 if large else 4096)  # such models allow it
-            self.wanted = max(usual, request.least_output)
-            self.is_bound &= self.strict
-        else:
-            self.wanted = request.output
+            if option := self.dialect.usage_option(route.body):
+                self.may_omit_usage = not (limited and self._takes_usage_option())
+                self.usage_option = None if self.may_omit_usage else option
+        self.wanted = self._missing_cap() if request.output is None else request.output
 
     def worst(self, output: int) -> dict[str, int]:
         """With each reply capped at `output`."""
         request, sent = self.request, self.size.tokens
-        made = request.replies * (output + request.extra_output)
-        rate_in, rate_out, fee = self._rates
-        return {"usd": sent * rate_in + made * rate_out + fee, "tokens": sent + made, "calls": 1}
+        made = request.rounds * request.replies * (output + request.extra_output)
+        rate_in, rate_out, fee, rate_use = self._rates
+        usd = sent * rate_in + made * rate_out + fee + request.paid_uses * rate_use
+        return {"usd": usd, "tokens": sent + made, "calls": 1}
 
     def sets_cap(self, output: int) -> bool:
-        return self.strict and output != self.request.output
+        return self.may_cap and output != self.request.output
 
     def body(self, output: int) -> bytes | None:
         """What to send so that `worst(output)` holds, if the request has to change."""
         route, changes = self._route, self.usage_option
         if self.dialect and self.sets_cap(output):
-            changes = self.dialect.output_cap(route.body, output, route.host) | (changes or {})
+            cap = self.dialect.output_cap(route.body, output, route.host)
+            if self.pricing.sale.seller == "azure" and "/chat/" in route.path:
+                is_new = cap.keys().isdisjoint(route.body)
+                cap = {apis.azure_chat_cap(route.query): output} if is_new else cap
+            changes = cap | (changes or {})
         if not changes:
             return None
         if route.raw.endswith(b"}") and changes.keys().isdisjoint(route.body):
@@ -65,6 +76,46 @@ class Quote:
         else:
             start, rest = b"", _encode(route.body | changes)
         return start + rest.encode(errors="backslashreplace")
+
+    def drop_usage_option(self) -> None:
+        """For a server that has rejected the option. It is not sent there again."""
+        self.usage_option, self.may_omit_usage = None, True
+        _rejects_usage_option.add(self._address())
+
+    def usage(self, reply: Json) -> Usage:
+        """What a reply reports, on any route. Raises one of `UNREADABLE` if it does not say."""
+        return (self.dialect or _UNKNOWN).usage(reply)
+
+    def stream_usage(self, events: Sequence[Json], ended: bool) -> Usage:
+        """As `usage`, from the events that mention usage."""
+        return (self.dialect or _UNKNOWN).stream_usage(events, ended)
+
+    def _address(self) -> tuple[str, str]:
+        route = self._route
+        return route.headers.get("host", route.host), route.path  # the header has the port
+
+    def _takes_usage_option(self) -> bool:
+        if self._route.is_signed or self._address() in _rejects_usage_option:
+            return False
+        return apis.takes_stream_options(self.pricing.sale.seller, self._route.query)
+
+    def _missing_cap(self) -> int:
+        """The output to hold for, when the request has no cap."""
+        request, tariff = self.request, self.pricing.tariff
+        window = (tariff and tariff.window) or 0
+        self.is_bound &= self.strict
+        if self.strict and not self.may_cap:
+            if not window:
+                raise Unbounded(
+                    f"the guard can't add an output cap to a signed request, and `{request.model}` "
+                    "has no window; give the request a cap, or give the window in `prices`"
+                )
+            return window
+        if usual := self._chargers[0].max_output:
+            return max(usual, request.least_output)
+        self.has_default_cap = True
+        usual = (8192 if window >= 200_000 else 4096) + request.thinking  # such models allow it
+        return max(min(usual, self.size.room(window)) if window else usual, request.least_output)
 
     def _unbounded(self, message: str, *, must: bool) -> None:
         if must:
@@ -80,7 +131,6 @@ class Quote:
                 if type(request.model) is not str or not isinstance(request.terms.tier or "", str):
                     raise TypeError("its model or its tier is not text")
                 self.size = self._chargers[0].sizes.measure(route, request)
-                self.usage_option = route.dialect.usage_option(route.body)
             except UNREADABLE as error:
                 problem = f"the guard can't read this request to {route.path} ({error!r})"
                 self.dialect = None
@@ -92,42 +142,50 @@ class Quote:
         else:
             problem = f"the guard can't bound requests to {route.path}"
         self._unbounded(f"{problem}; `allow` lets a route through uncharged", must=must)
-        return Request("", (), {}, 0, Terms())
+        model = route.body.get("model")
+        return Request(model if type(model) is str else "", (), {}, 0, Terms(media=True))
+
+    def cost(self, usage: Usage) -> int | None:
+        """What a reply cost, or None if nothing prices it. Raises `UnpricedModel`."""
+        if not self.dialect:  # it was not priced before it was sent
+            self.pricing.model = self.pricing.model or str(usage.model or "")
+            self._find_tariff(must=False)
+        return self.pricing.cost(self.request.terms, usage, self.minute)
 
     def _price(self, *, must: bool) -> None:
-        request, regional = self.request, self._route.host.endswith(".api.openai.com")
-        if self.size.media or regional:
-            regional |= request.terms.regional
-            request.terms = request.terms._replace(media=self.size.media, regional=regional)
-        try:
-            self.tariff = self._find_tariff()
-        except UnpricedModel as error:
-            self._unpriced(error, must=must)
+        pricing, sale = self.pricing, self.pricing.sale
+        if self.size.media or sale.regional or sale.on_vertex:
+            self._complete_terms()
+        self._find_tariff(must=must)
         self._bound_input()
         try:
-            if self.tariff:
-                self._rates = self.tariff.most(request.terms, self.size.tokens, self.minute)
+            if pricing.tariff:
+                self._rates = pricing.most(self.request.terms, self.size.tokens, self.minute)
+        except UnpricedModel as error:
+            self._unpriced(error, must=must)
+
+    def _complete_terms(self) -> None:
+        """Adds what the address, the headers and the content say."""
+        route, sale, terms = self._route, self.pricing.sale, self.request.terms
+        terms = terms._replace(media=self.size.media, regional=terms.regional or sale.regional)
+        if self.size.media and apis.AUDIO_PART.search(route.raw):
+            terms = terms._replace(needs=(*terms.needs, "input_audio_mtok"))
+        if sale.on_vertex and (tier := route.headers.get(apis.VERTEX_TIER_HEADER)):
+            terms = terms if terms.tier == "priority" else terms._replace(tier=tier)
+        self.request.terms = terms
+
+    def _find_tariff(self, *, must: bool) -> None:
+        try:
+            self.pricing.tariff = self.pricing.find_tariff()
         except UnpricedModel as error:
             self._unpriced(error, must=must)
 
     def _unpriced(self, error: UnpricedModel, *, must: bool) -> None:
         if must:
             helps = [*error.helps, "give its rates with `prices`"]
-            raise Unbounded("; ".join([str(error), *helps])) from None
-        self.tariff = None
-        warn(f"{error}, so its dollars are not counted")
-
-    def _find_tariff(self) -> tariffs.Tariff:
-        model = self.request.model
-        for charger in self._chargers:
-            if model in charger.own_tariffs:
-                return charger.own_tariffs[model]
-        try:
-            return tariffs.table_tariff(model, self._route.host)
-        except UnpricedModel:
-            if fallback := self._chargers[0].fallback_tariff:
-                return fallback
-            raise
+            raise Unbounded(f"{error}; {', or '.join(helps)}") from None
+        self.pricing.tariff = None
+        warn(f"{error}, so its dollars are not counted unless the reply tells them")
 
     def _counted(self) -> int | None:
         for charger in self._chargers:
@@ -140,20 +198,22 @@ class Quote:
         return None
 
     def _bound_input(self) -> None:
-        size = self.size
+        size, later_rounds = self.size, self.request.rounds - 1
         if (counted := self._counted()) is not None:
-            size.tokens = counted
+            size.tokens = size.counted = counted
         elif size.unmeasured:
-            window = self.tariff and self.tariff.window
-            if not window:
-                self._unbounded(
-                    f"only a window bounds {size.unmeasured}, and `{self.request.model}` has "
-                    "none; give it in `prices`, or give `count_tokens`",
-                    must=self.strict,
-                )
-            widened = "context-1m" in self._route.headers.get("anthropic-beta", "")
-            size.tokens = max(size.tokens, window or 0, _LONG_CONTEXT if widened else 0)
+            window = self._window(size.unmeasured, "give it in `prices`, or give `count_tokens`")
+            size.add_unseen(max(0, window - size.tokens))
+        if later_rounds:
+            window = self._window("what the provider's tools find", "give it in `prices`")
+            size.add_unseen(later_rounds * window)
 
-
-def warn(message: str) -> None:
-    warnings.warn(message, BudgetWarning, stacklevel=2)
+    def _window(self, bounded: str, fix: str) -> int:
+        tariff = self.pricing.tariff
+        if not (window := tariff and tariff.window):
+            problem = f"only a window bounds {bounded}, and `{self.request.model}` has none"
+            self._unbounded(f"{problem}; {fix}", must=self.strict)
+        route = self._route  # Bedrock and Vertex take betas in the body
+        betas = f"{route.headers.get('anthropic-beta')} {route.body.get('anthropic_beta')}"
+        betas += str(route.body.get("additionalModelRequestFields"))
+        return max(window or 0, _LONG_CONTEXT if "context-1m" in betas else 0)

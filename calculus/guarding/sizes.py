@@ -52,6 +52,18 @@ class Size:
     unmeasured: str | None = None  # what else there is, that only the model's window bounds
     media: bool = False
     key: int | None = None  # under which to remember the count that the reply reports
+    counted: int = 0  # of `tokens`, those that the provider or the user counted
+    unseen: int = 0  # and those that stand for content that is not in the request
+
+    def add_unseen(self, tokens: int) -> None:
+        self.tokens += tokens
+        self.unseen += tokens
+
+    def room(self, window: int) -> int:
+        """An output cap that is likely to fit in `window`: servers reject one that does not.
+        This is a guess, at three bytes to a token, and no bound rests on it."""
+        left = window - self.counted
+        return max(left - (self.tokens - self.counted - self.unseen) // 3, left // 32)
 
 
 class Sizes:
@@ -73,6 +85,7 @@ class Sizes:
                     known, (size.tokens, size.media) = count, found
             size.key = key
         if known:
+            size.counted = size.tokens
             size.tokens += FRAMING
             turns, parts = turns[known:], []
         else:

@@ -27,6 +27,11 @@ GEMINI = Api(("maxOutputTokens",), ("candidateCount",))  # google-genai 3.12.0, 
 OPENAI_CALLER_TOOLS = frozenset({"function", "custom", "apply_patch", "local_shell"})
 ANTHROPIC_CALLER_TOOLS = re.compile(r"(bash|text_editor|computer|memory)_\d+")
 
+AUDIO_PART = re.compile(rb'"type"\s*:\s*"(input_audio|audio_url)"|"audio"\s*:\s*\{\s*"id"')
+VERTEX_TIER_HEADER = "x-vertex-ai-llm-shared-request-type"  # "priority" or "flex"
+
+# Azure's changelog adds `max_completion_tokens` and `stream_options` in this version.
+_AZURE_NEW_FIELDS = "2024-09-01"
 _OPENAI_MODEL = re.compile(r"(^|[:/])(gpt-(?!oss)|chatgpt|o\d)")
 _REJECTS_MAX_TOKENS = re.compile(r"(openai/)?o\d")
 
@@ -39,3 +44,18 @@ def chat_caps(model: str, host: str = "") -> tuple[str, ...]:
     # Servers that imitate the API may know only the older name.
     is_openai = _OPENAI_MODEL.search(model) or re.search("openai|azure", host)
     return CHAT.caps if is_openai else CHAT.caps[::-1]
+
+
+def _is_old_azure(query: str) -> bool:
+    version = re.search(r"api-version=(\d{4}-\d\d-\d\d)", query)
+    return version is not None and version[1] < _AZURE_NEW_FIELDS
+
+
+def azure_chat_cap(query: str) -> str:
+    """The cap that Chat Completions takes in the API version that a URL's `query` names."""
+    return TOKENS if _is_old_azure(query) else COMPLETION
+
+
+def takes_stream_options(seller: str | None, query: str) -> bool:
+    """False where the field is known to be rejected. Mistral reports usage without it."""
+    return seller != "mistral" and not (seller == "azure" and _is_old_azure(query))

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import re
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from calculus.diagnostics import did_you_mean
 from calculus.errors import CalcError
+from calculus.providers import sellers
 from calculus.units import PICODOLLARS
 
 if TYPE_CHECKING:
@@ -18,7 +19,15 @@ if TYPE_CHECKING:
 TABLE_ASSUMPTION = "table prices: standard tier, no extras such as audio input or Claude's cache"
 
 MEDIA = ("audio", "image", "video")
+ORDINARY_TIERS = (None, "", "auto", "default", "standard", "unspecified", "on_demand")
 _DATE = re.compile(r"[-@]20\d\d-?(0[1-9]|1[0-2])-?(0[1-9]|[12]\d|3[01])$")
+_FINE_TUNE = re.compile(r"ft:[^:]+:|.+\.ft-")  # at OpenAI, and at Azure
+_BEDROCK_PATH = re.compile(r"^((converse|invoke)/)?(arn:.*:(foundation-model|inference-profile)/)?")
+_BEDROCK_PROFILE = re.compile(r"^(global|us|eu|apac|au|jp|ca|in)\.")
+# Models that reply in more than text. The `gpt-image` models' only output rate is for images.
+_MAKES_MEDIA = re.compile(
+    r"(?P<audio>-audio|gpt.*-realtime)|(?P<images>(?<!gpt)-image|nano-banana)"
+)
 
 
 _Amount = TypeVar("_Amount", covariant=True)  # in a `.wf` file it may depend on parameters
@@ -35,6 +44,13 @@ class Price(NamedTuple, Generic[_Amount]):
     name: str = ""
 
 
+class Entry(NamedTuple):
+    """A model in the table, under one seller."""
+
+    seller: str
+    model: ModelInfo
+
+
 class UnpricedModel(CalcError):
     """The table has no price that is surely this model's."""
 
@@ -46,8 +62,9 @@ class UnpricedModel(CalcError):
 @cache
 def table_price(name: str) -> Price[int]:
     """The dearest rates of a model, whose name may follow `provider:` or `provider/`."""
-    if (model := find_model(name)) is None:
+    if (entry := find_model(name)) is None:
         raise UnpricedModel(f"the price table has no model `{name}`", _suggestions(name))
+    model = entry.model
     offers = current_offers(model)
     # Claude writes to its cache only on request; others may do it, and bill it, unasked.
     inputs = ["input_mtok"] if "claude" in model.id else ["input_mtok", "cache_write_mtok"]
@@ -55,6 +72,8 @@ def table_price(name: str) -> Price[int]:
     media = [f"output_{medium}_mtok" for medium in MEDIA]
     if dearest(offers, media, 10**6):  # it is made for more than text, so any token may be dear
         inputs += [f"input_{medium}_mtok" for medium in MEDIA]
+    elif made := _MAKES_MEDIA.search(model.id.lower()):
+        raise UnpricedModel(f"the price table has no rate for the {made.lastgroup} of `{name}`")
     price_in = dearest(offers, inputs, 10**6)
     price_out = dearest(offers, outputs + media, 10**6)
     if not price_in or not (price_out or "embed" in model.id):
@@ -65,24 +84,49 @@ def table_price(name: str) -> Price[int]:
     return Price(price_in, price_out, model.context_window, fee, from_table=True, name=name)
 
 
-@cache
-def find_model(name: str) -> ModelInfo | None:
+@lru_cache(maxsize=4096)
+def find_model(name: str) -> Entry | None:
     """The table's entry for exactly this name. A match by prefix is a guess, and is left out."""
     from genai_prices.data_snapshot import get_snapshot
 
     snapshot = get_snapshot()
-    reference, provider_id = name.strip().lower(), None
-    prefix, *rest = re.split("[:/]", reference, maxsplit=1)
-    if rest and any(provider.id == prefix for provider in snapshot.providers):
-        reference, provider_id = rest[0], prefix
+    seller, reference = sellers.split(name.strip().lower())
+    if seller and not any(provider.id == seller for provider in snapshot.providers):
+        return None
+    if seller == "aws":
+        reference = _BEDROCK_PATH.sub("", reference)
+    elif seller == "google":
+        reference = re.sub("^(google|anthropic)/|@default$", "", reference)
+    elif seller == "azure":
+        reference = reference.replace("gpt-35-", "gpt-3.5-")
+    if not seller and reference.startswith("ft:"):
+        seller = "openai"
     try:
-        _, model = snapshot.find_provider_model(reference[:200], None, provider_id, None)
+        provider, model = snapshot.find_provider_model(reference[:200], None, seller, None)
     except LookupError:
         return None
-    spellings = (reference, _DATE.sub("", reference))
-    return (
-        model if any(n == model.id.lower() or _names(model.match, n) for n in spellings) else None
-    )
+    spellings = _spellings(reference, provider.id)
+    own = model.id.lower().removeprefix("regional.")
+    if any(n in (own, model.id.lower()) or _names(model.match, n) for n in spellings):
+        return Entry(provider.id, model)
+    return None
+
+
+def _spellings(name: str, seller: str) -> list[str]:
+    """`name`, and `name` without each part that is known not to change the price."""
+    found = [name, _DATE.sub("", name)]
+    if tuned := _FINE_TUNE.match(name):
+        found += [tuned[0], re.sub(r"(\d\d-\d\d|-\d{4}):$", "", tuned[0])]
+    if seller == "aws":  # the table has chosen the entry by the whole id, profile and all
+        found.append(_BEDROCK_PROFILE.sub("", name))
+        found += [re.sub(end, "", each) for each in found for end in (":0$", "-v1(:0)?$")]
+    return found
+
+
+def has_only_rate_for(entry: Entry, unit: str) -> bool:
+    """Whether the model makes nothing but this medium, so that its plain output rate is for it."""
+    marks = {"output_audio_mtok": "-tts", "output_image_mtok": "gpt-image"}
+    return unit in marks and marks[unit] in entry.model.id
 
 
 def _suggestions(name: str) -> tuple[str, ...]:
@@ -92,8 +136,8 @@ def _suggestions(name: str) -> tuple[str, ...]:
     wanted = name.strip().lower()
     listed = [(p.id, m.id.lower()) for p in get_snapshot().providers for m in p.models]
     sold = [f"{seller}:{known}" for seller, known in listed if known == wanted]
-    if sellers := [f'`"{full}"`' for full in sold if find_model(full)]:
-        return (f"name its provider: {' or '.join(sellers[:4])}",)
+    if named := [f'`"{full}"`' for full in sold if find_model(full)]:
+        return (f"name its provider: {' or '.join(named[:4])}",)
     similar = (known for _, known in listed if known[:2] == wanted[:2])
     return did_you_mean(wanted, filter(find_model, similar))
 

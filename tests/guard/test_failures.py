@@ -55,7 +55,8 @@ def test_billed_timeouts_under_sdk_retries(provider, api, is_async, monkeypatch)
         ("anthropic", 504, 3, False),
         ("gemini", 400, 1, True),
         ("gemini", 500, 1, True),
-        ("gemini", 503, 1, False),
+        ("gemini", 503, 1, True),
+        ("gemini", 504, 1, False),
     ],
 )
 def test_error_statuses(provider, sdk, api, status, attempts, is_free):

@@ -15,7 +15,7 @@ pytestmark = ignore_cap_warning
 
 def test_observing_refuses_nothing_and_caps_nothing(provider, sdk):
     with guard(Budget(usd="0.01", observe=True)) as budget:
-        sdk.ask(cap=None, stream=True)
+        sdk.ask(cap=None, stream=True, stream_options={"include_usage": True})
         with pytest.warns(BudgetWarning, match="web_search"):
             sdk.ask("responses", tools=[{"type": "web_search"}])
     assert provider.exchanges[0].output == 16_384

@@ -43,7 +43,7 @@ def tool(kind, **more):
     [
         ("chat", {"web_search_options": {}}, "web_search_options"),
         ("chat", {"model": "gpt-4o-search-preview"}, "searches"),
-        ("responses", {**tool("web_search"), "max_tool_calls": 1}, "web_search"),
+        ("responses", tool("web_search"), "web_search"),
         ("responses", tool("file_search"), "file_search"),
         ("responses", tool("code_interpreter"), "code_interpreter"),
         ("responses", tool("namespace", **tool("mcp")), "mcp"),
@@ -51,7 +51,7 @@ def tool(kind, **more):
         ("responses", {"multi_agent": {"enabled": True}}, "multi_agent"),
         ("responses", {"background": True}, "background"),
         ("responses", {"prompt": {"id": "stored"}}, "prompt"),
-        ("anthropic", tool("web_search_20250305", max_uses=1), "web_search"),
+        ("anthropic", tool("web_search_20250305"), "web_search"),
         ("anthropic", tool("code_execution_20250825"), "code_execution"),
         ("anthropic", tool("advisor_20260301"), "advisor"),
         ("anthropic", {"fallbacks": [{"model": "claude-opus-5"}]}, "fallbacks"),

@@ -7,6 +7,7 @@ from typing import Any
 
 from calculus.providers.apis import ANTHROPIC_CALLER_TOOLS, MESSAGES
 from calculus.providers.dialects.base import (
+    WEB_SEARCH,
     Dialect,
     Json,
     Part,
@@ -30,6 +31,9 @@ _TEXT = frozenset({"text", "tool_use", "thinking", "redacted_thinking", "search_
 _PROMPTED = frozenset({"tools", "thinking", "output_config", "output_format"})
 _NOT_INPUT = frozenset({"messages", _CAP, "stream"})
 _UNBOUNDED = frozenset({"fallbacks", "mcp_servers", "container", "compaction", "thread"})
+# Later versions run code too, unless only the model may call them.
+_PLAIN_WEB_TOOLS = ("web_search_20250305", "web_fetch_20250910")
+_LOOP = 10  # rounds of its tools after which Anthropic pauses a turn
 _COUNTS = (
     "input_tokens",
     "output_tokens",
@@ -53,6 +57,30 @@ def _blocks(content: Any) -> Iterator[Part]:
             yield Part(f"a `{kind}` block", block.get("source"))
 
 
+def _read_tools(tools: Sequence[Json], request: Request) -> None:
+    uses = 0
+    for tool in tools:
+        if (kind := tool.get("type") or "custom") == "custom":
+            continue
+        request.extra_input += _BUILT_IN_TOOL
+        if ANTHROPIC_CALLER_TOOLS.fullmatch(kind):
+            continue
+        request.repeatable = False  # its usage counts what the tool found too
+        if not kind.startswith(("web_search_", "web_fetch_")):
+            request.unbounded = f"the provider's tool `{kind}`"
+        elif not (most := cap(tool.get("max_uses"))):
+            request.unbounded = f"the provider's tool `{kind}` without `max_uses`"
+        elif kind not in _PLAIN_WEB_TOOLS and tool.get("allowed_callers") != ["direct"]:
+            request.unbounded = f'the code that `{kind}` runs without `allowed_callers=["direct"]`'
+        else:
+            uses += most
+            request.paid_uses += most if kind.startswith("web_search_") else 0
+    if uses:  # a use past the limit fails, but the model still runs again
+        request.rounds = max(uses, _LOOP) + 1
+    if request.paid_uses:
+        request.terms = request.terms._replace(needs=(WEB_SEARCH,))
+
+
 class Messages(Dialect):
     unbilled_errors = frozenset({500, 529})
 
@@ -68,16 +96,14 @@ class Messages(Dialect):
         request = Request(
             body["model"], listed(body["messages"]), without(body, _NOT_INPUT), output, terms
         )
-        request.least_output = (body.get("thinking") or {}).get("budget_tokens", 0) + 16
+        if thinking := body.get("thinking"):
+            request.thinking = thinking.get("budget_tokens", 0)
+            request.least_output += request.thinking
         request.unbounded = first_present(body, _UNBOUNDED)
         if first_present(body, _PROMPTED):
             request.extra_input += _HIDDEN_PROMPT
-        for tool in body.get("tools") or ():
-            kind = tool.get("type") or "custom"
-            if ANTHROPIC_CALLER_TOOLS.fullmatch(kind):
-                request.extra_input += _BUILT_IN_TOOL
-            elif kind != "custom":
-                request.unbounded = f"the provider's tool `{kind}`"
+        if tools := body.get("tools"):
+            _read_tools(tools, request)
         for edit in (body.get("context_management") or {}).get("edits") or ():
             request.repeatable = False  # its usage counts what was left after the edit
             if not edit["type"].startswith("clear_"):
@@ -104,7 +130,13 @@ class Messages(Dialect):
         (short,) = counts(usage.get("cache_creation"), "ephemeral_5m_input_tokens")
         short = min(short, written)
         tier, regional = usage.get("service_tier"), _is_regional(usage.get("inference_geo"))
-        return Usage(plain + read + written, made, read, written - short, short, tier, regional)
+        if tier == "priority":  # capacity that is bought ahead, with no rate of its own
+            tier = None
+        found = Usage(plain + read + written, made, read, written - short, short, tier, regional)
+        found.model = reply.get("model")
+        if tools := usage.get("server_tool_use"):
+            found.uses = ((WEB_SEARCH, count(tools.get("web_search_requests") or 0)),)
+        return found
 
     def stream_usage(self, events: Sequence[Json], ended: bool) -> Usage:
         if events[-1]["type"] != "message_delta" or not events[-1]["delta"].get("stop_reason"):
@@ -113,6 +145,5 @@ class Messages(Dialect):
         for event in events:  # counts are cumulative, so later ones replace earlier ones
             reported = event.get("message", event).get("usage") or {}
             usage |= {key: value for key, value in reported.items() if value}
-        return self.usage(
-            {"usage": {**usage, "output_tokens": events[-1]["usage"]["output_tokens"]}}
-        )
+        usage["output_tokens"] = events[-1]["usage"]["output_tokens"]
+        return self.usage({"usage": usage, "model": events[0].get("message", {}).get("model")})

@@ -12,6 +12,10 @@ Json: TypeAlias = dict[str, Any]
 UNREADABLE = (LookupError, TypeError, ValueError, AttributeError, RecursionError)
 """What reading JSON of the wrong shape raises."""
 
+WEB_SEARCH, FILE_SEARCH = "web_searches_kcount", "storage_searches_kcount"
+PREVIEW_SEARCH = "preview_searches_kcount"
+"""The fees for a provider's own tools, as units of the price table. The last is our addition."""
+
 _scan = json.JSONDecoder().raw_decode
 
 FRAMING = 64
@@ -26,6 +30,11 @@ class Terms(NamedTuple):
     regional: bool = False
     cache: str | None = None  # how long a cache write lasts: "usual", "5m", "1h" or "12h"
     media: bool = False
+    needs: tuple[str, ...] = ()  # the table's units that no other rate can stand in for
+
+
+Split: TypeAlias = tuple[tuple[str, int], ...]
+"""Tokens for each medium, such as "text" or "audio", as far as a reply tells."""
 
 
 @dataclass(slots=True)
@@ -38,6 +47,12 @@ class Usage:
     tier: str | None = None
     regional: bool = False
     held: tuple[tuple[str, int], ...] = ()  # ids that can bring tokens back, and how many
+    model: str | None = None  # the one that the reply names
+    cost: int | None = None  # picodollars, where the reply states them
+    input_split: Split = ()  # of the input that is surely not cached
+    cache_split: Split = ()
+    output_split: Split = ()
+    uses: tuple[tuple[str, int], ...] = ()  # of the provider's tools, by the table's unit for each
 
 
 class Part(NamedTuple):
@@ -65,6 +80,9 @@ class Request:
     repeatable: bool = True  # the same JSON would have the same input again
     unbounded: str | None = None  # what in it nothing bounds
     least_output: int = 16  # a cap below this is of no use, or is rejected
+    thinking: int = 0  # tokens of the output that it sets aside for thinking
+    rounds: int = 1  # the most times that the model runs, between uses of the provider's tools
+    paid_uses: int = 0  # the most uses of those tools that have a fee
 
 
 class Dialect:
@@ -126,6 +144,11 @@ def cap(*values: Any) -> int | None:
                 return None
             most = max(most or 0, int(value))
     return most
+
+
+def output_units(media: Iterable[str]) -> tuple[str, ...]:
+    """The rates that a request needs, to ask for replies in these media."""
+    return tuple(f"output_{medium}_mtok" for medium in media if medium != "text")
 
 
 def without(body: Json, keys: frozenset[str]) -> Json:

@@ -12,6 +12,7 @@ from calculus.providers.dialects.base import (
     Json,
     Part,
     Request,
+    Split,
     Terms,
     Usage,
     cap,
@@ -19,11 +20,13 @@ from calculus.providers.dialects.base import (
     counts,
     listed,
     objects,
+    output_units,
     without,
 )
 
 (_CAP,), (_REPLIES,) = GEMINI.caps, GEMINI.replies
 _TEXT = frozenset({"text", "thought", "thoughtSignature", "functionCall", "functionResponse"})
+_TRAFFIC = {"ON_DEMAND": "standard", "ON_DEMAND_PRIORITY": "priority", "ON_DEMAND_FLEX": "flex"}
 
 
 def _camel(fields: Json | None) -> Json:
@@ -46,19 +49,40 @@ def _parts(content: Any) -> Iterator[Part]:
             yield Part(f"`{kind}` content", part[kind], media=True)
 
 
+def _split(details: Any) -> Split:
+    return tuple(
+        (str(each.get("modality")).lower(), count(each.get("tokenCount") or 0))
+        for each in details or ()
+    )
+
+
+def _add_splits(found: Usage, usage: Json, thoughts: int) -> None:
+    found.cache_split = _split(usage.get("cacheTokensDetails"))
+    cached = dict(found.cache_split)
+    unplaced = max(0, found.cache_read - sum(cached.values()))  # these may be of any medium
+    found.input_split = tuple(
+        (medium, max(0, tokens - cached.get(medium, 0) - unplaced))
+        for medium, tokens in _split(usage.get("promptTokensDetails"))
+    )
+    found.output_split = (*_split(usage.get("candidatesTokensDetails")), ("text", thoughts))
+
+
 class Generate(Dialect):
-    unbilled_errors = frozenset({500})
+    unbilled_errors = frozenset({500, 503})
 
     def read(self, body: Json, path: str, raw: bytes) -> Request:
         fields = _camel(body)
         config = _camel(fields.get("generationConfig"))
         rest = without(fields, frozenset({"contents"}))
         rest["generationConfig"] = without(config, frozenset({_CAP}))
-        terms = Terms(fields.get("serviceTier"))
+        media = (medium.lower() for medium in listed(config.get("responseModalities")))
+        terms = Terms(fields.get("serviceTier"), needs=output_units(media))
         request = Request(
             _model(path), listed(fields.get("contents")), rest, cap(config.get(_CAP)), terms
         )
         request.replies = count(config.get(_REPLIES) or 1)
+        if thinking := config.get("thinkingConfig"):
+            request.thinking = cap(_camel(thinking).get("thinkingBudget")) or 0
         request.held = [
             *(
                 Part(f"`{key}`", media=True)
@@ -97,7 +121,11 @@ class Generate(Dialect):
             raise LookupError
         sent = count(usage["promptTokenCount"]) + tools
         made = max(answer + thoughts, *(total - sent for total in counts(usage, "totalTokenCount")))
-        return Usage(sent, made, cached, tier=usage.get("serviceTier"))
+        tier = _TRAFFIC.get(usage.get("trafficType")) or usage.get("serviceTier")
+        found = Usage(sent, made, cached, tier=tier, model=reply.get("modelVersion"))
+        if "promptTokensDetails" in usage or "candidatesTokensDetails" in usage:
+            _add_splits(found, usage, thoughts)
+        return found
 
     def stream_usage(self, events: Sequence[Json], ended: bool) -> Usage:
         # Every chunk has a running count; only the one that ends the reply has the whole.

@@ -10,6 +10,9 @@ from typing import Any
 
 from calculus.providers.apis import CHAT, COMPLETIONS, OPENAI_CALLER_TOOLS, RESPONSES, chat_caps
 from calculus.providers.dialects.base import (
+    FILE_SEARCH,
+    PREVIEW_SEARCH,
+    WEB_SEARCH,
     Dialect,
     Json,
     Part,
@@ -17,12 +20,19 @@ from calculus.providers.dialects.base import (
     Terms,
     Usage,
     cap,
-    count,
     counts,
     first_present,
     listed,
     objects,
+    output_units,
     without,
+)
+from calculus.providers.dialects.openai_usage import (
+    CHAT_FIELDS,
+    RESPONSES_FIELDS,
+    placed,
+    read_usage,
+    stated_cost,
 )
 
 _IMAGE_TOKENS = 48_169  # the most that OpenAI lists for one tiled image, on gpt-4o-mini
@@ -35,22 +45,40 @@ _UNBOUNDED = frozenset(
     {"web_search_options", "search_parameters", "enable_search", "plugins", "models", "fallbacks"}
     | {"data_sources", "multi_agent", "background", "context_management", "prompt"}
 )
+_UNUSUAL = (
+    _UNBOUNDED
+    | {"tools", "stream_options", "prompt_cache_options"}
+    | {"modalities", "audio", "reasoning", "thinking"}
+)
+_SEARCH_CALLS = {"web_search_call": WEB_SEARCH, "file_search_call": FILE_SEARCH}
 _searches = lru_cache(maxsize=256)(re.compile(r"-search(-|$)|deep-research|:online$").search)
 
 
 def _request(body: Json, raw: bytes, turns: Sequence[Any], output: int | None) -> Request:
     cache = "usual"
-    if (body.get("prompt_cache_options") or {}).get("ttl") == "12h":
-        cache = "12h"
-    elif b'"cache_control"' in raw:  # routers pass it on to Claude
+    if b'"cache_control"' in raw:  # routers pass it on to Claude
         cache = "1h" if b'"1h"' in raw else "5m"
     model = body.get("model") or ""
     terms = Terms(body.get("service_tier"), cache=cache)
     request = Request(model, turns, without(body, _NOT_INPUT), output, terms)
-    request.unbounded = first_present(body, _UNBOUNDED) or _hosted_tool(body.get("tools"))
+    if not _UNUSUAL.isdisjoint(body):
+        _read_options(body, request)
     if _searches(model):
         request.unbounded = f"the searches of `{model}`"
     return request
+
+
+def _read_options(body: Json, request: Request) -> None:
+    if not isinstance(body.get("stream_options") or {}, dict):
+        raise TypeError("its `stream_options` is not an object")
+    if (body.get("prompt_cache_options") or {}).get("ttl") == "12h":
+        request.terms = request.terms._replace(cache="12h")
+    if media := [*listed(body.get("modalities")), *(["audio"] if body.get("audio") else [])]:
+        request.terms = request.terms._replace(needs=output_units(media))
+    for field, key in (("reasoning", "max_tokens"), ("thinking", "budget_tokens")):  # routers'
+        if isinstance(options := body.get(field), dict):
+            request.thinking = cap(options.get(key)) or request.thinking
+    request.unbounded = first_present(body, _UNBOUNDED) or _hosted_tool(body.get("tools"))
 
 
 def _hosted_tool(tools: Any) -> str | None:
@@ -58,8 +86,17 @@ def _hosted_tool(tools: Any) -> str | None:
         kind = tool.get("type", "function")
         hosted = _hosted_tool(tool.get("tools")) if kind == "namespace" else None
         if hosted or (kind != "namespace" and kind not in OPENAI_CALLER_TOOLS):
-            return hosted or f"the provider's tool `{kind}`"
+            fix = " without `max_tool_calls`" if _search_fee(tool) else ""
+            return hosted or f"the provider's tool `{kind}`{fix}"
     return None
+
+
+def _search_fee(tool: Json) -> str | None:
+    """The table's unit for each use of a tool, if it is one of OpenAI's searches."""
+    kind = tool.get("type", "")
+    if kind.startswith("web_search"):
+        return PREVIEW_SEARCH if "preview" in kind else WEB_SEARCH
+    return FILE_SEARCH if kind == "file_search" else None
 
 
 def _content(content: Any) -> Iterator[Part]:
@@ -72,15 +109,6 @@ def _content(content: Any) -> Iterator[Part]:
             yield Part("an image", part, _IMAGE_TOKENS if tiled else None, media=True)
         elif kind not in _TEXT:
             yield Part(f"`{kind}` content", part, media=True)
-
-
-def _usage(reply: Json, sent: str, made: str) -> Usage:
-    usage = reply["usage"]
-    tokens_in = count(usage[sent])
-    total = count(usage.get("total_tokens") or 0)  # some servers leave reasoning out of `made`
-    read, written = counts(usage.get(f"{sent}_details"), "cached_tokens", "cache_write_tokens")
-    tokens_out = max(count(usage[made]), total - tokens_in)
-    return Usage(tokens_in, tokens_out, read, written, tier=reply.get("service_tier"))
 
 
 class Chat(Dialect):
@@ -106,17 +134,18 @@ class Chat(Dialect):
         return dict.fromkeys(given or chat_caps(body.get("model") or "", host)[:1], tokens)
 
     def usage_option(self, body: Json) -> Json | None:
-        options = body.get("stream_options") or {}
-        if not body.get("stream") or options.get("include_usage"):
+        if not body.get("stream"):
+            return None
+        if (options := body.get("stream_options") or {}).get("include_usage"):
             return None
         return {"stream_options": {**options, "include_usage": True}}
 
     def usage(self, reply: Json) -> Usage:
-        return _usage(reply, "prompt_tokens", "completion_tokens")
+        return read_usage(reply, CHAT_FIELDS)
 
     def stream_usage(self, events: Sequence[Json], ended: bool) -> Usage:
         # Some servers give a running count in every chunk, and just stop when they fail.
-        last = [event for event in events if event.get("usage")][-1]
+        last = [event for event in events if placed(event)][-1]
         choices = last.get("choices") or ()
         if choices and not (ended and all(choice.get("finish_reason") for choice in choices)):
             raise LookupError
@@ -154,14 +183,25 @@ class Responses(Dialect):
         }.isdisjoint(body)
 
     def read(self, body: Json, path: str, raw: bytes) -> Request:
-        request = _request(body, raw, listed(body.get("input")), cap(body.get(RESPONSES.caps[0])))
+        turns, output = listed(body.get("input")), cap(body.get(RESPONSES.caps[0]))
+        request = _request(body, raw, turns, output)
+        tools = body.get("tools") or ()
+        fees = tuple(filter(None, map(_search_fee, tools)))
+        if fees and (uses := cap(body.get("max_tool_calls"))):
+            others = [tool for tool in tools if not _search_fee(tool)]
+            request.unbounded = _request(body | {"tools": others}, raw, turns, output).unbounded
+            request.rounds, request.paid_uses = uses + 1, uses
+        if fees:
+            request.terms = request.terms._replace(needs=request.terms.needs + fees)
         if (body.get("reasoning") or {}).get("mode") == "pro":
             request.unbounded = "`reasoning.mode` of `pro`"
         if previous := body.get("previous_response_id"):
             request.held = [Part("`previous_response_id`", held_id=previous)]
         if body.get("conversation"):
             request.held = [Part("`conversation`")]
-        request.repeatable = not body.get("conversation") and body.get("truncation") != "auto"
+        request.repeatable = not (
+            fees or body.get("conversation") or body.get("truncation") == "auto"
+        )
         for item in objects(body.get("input")):  # some items load more tools
             request.unbounded = request.unbounded or _hosted_tool(item.get("tools"))
         return request
@@ -183,10 +223,13 @@ class Responses(Dialect):
     def usage(self, reply: Json) -> Usage:
         if reply.get("status") in ("queued", "in_progress"):
             raise LookupError
-        usage = _usage(reply, "input_tokens", "output_tokens")
-        items = [
-            (item["id"], usage.output) for item in objects(reply.get("output")) if item.get("id")
-        ]
+        usage = read_usage(reply, RESPONSES_FIELDS)
+        items = []
+        for item in objects(reply.get("output")):
+            if fee := _SEARCH_CALLS.get(item.get("type", "")):
+                usage.uses += ((fee, 1),)
+            elif item.get("id"):
+                items.append((item["id"], usage.output))
         usage.held = (*items, (reply.get("id") or "", usage.input + usage.output))
         if not all(type(name) is str for name, _ in usage.held):
             usage.held = ()
@@ -212,4 +255,5 @@ class Embeddings(Dialect):
         return request
 
     def usage(self, reply: Json) -> Usage:
-        return Usage(max(counts(reply["usage"], "prompt_tokens", "total_tokens")), 0)
+        tokens = max(counts(reply["usage"], "prompt_tokens", "total_tokens"))
+        return Usage(tokens, 0, model=reply.get("model"), cost=stated_cost(reply["usage"]))

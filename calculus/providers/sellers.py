@@ -1,0 +1,139 @@
+"""Who sells a request, since one model's name has a different price at each seller.
+
+A seller is named as `genai-prices` names it. One that the table lacks is still known here, so that
+its models are unpriced and never get another seller's price.
+"""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+OLLAMA, OLLAMA_CLOUD, HUGGING_FACE = "ollama", "ollama-cloud", "huggingface"
+
+# Hosts that the table's own patterns miss: each SDK's default, or litellm 1.115.1's for the seller.
+_HOSTS = {
+    "together": r"api\.together\.ai",
+    "openai": r".+\.api\.openai\.com",
+    "anthropic": r"aws-external-anthropic\..+\.api\.aws",
+    "aws": r"(.+\.)?bedrock[\w-]*\..+\.(amazonaws\.com|api\.aws)",
+    "azure": r".+\.(openai\.azure\.(us|cn)|(inference|models)\.ai\.azure\.com"
+    r"|api\.cognitive\.microsoft\.com)",
+    "mistral": r".+\.mistral\.ai",
+    "x-ai": r".+\.api\.x\.ai",
+    "openrouter": r".+\.openrouter\.ai",
+    HUGGING_FACE: r".+\.huggingface\.(co|cloud)",
+    OLLAMA_CLOUD: r"(.+\.)?ollama\.com",
+    "dashscope": r"dashscope[\w-]*\.aliyuncs\.com",
+    "deepinfra": r"api\.deepinfra\.com",
+    "featherless": r"api\.featherless\.ai",
+    "friendli": r"api\.friendli\.ai",
+    "hyperbolic": r"api\.hyperbolic\.xyz",
+    "nebius": r"api\.\w+\.nebius\.(ai|com)",
+    "nscale": r"inference\.api\.nscale\.com",
+    "nvidia": r"integrate\.api\.nvidia\.com",
+    "sambanova": r"api\.sambanova\.ai",
+}
+# What LiteLLM, LangChain, CrewAI and Cloudflare's gateway call the sellers that we name otherwise.
+_OTHER_NAMES = {
+    "aws": ("bedrock", "bedrock_converse", "anthropic_bedrock", "aws-bedrock"),
+    "azure": ("azure_openai", "azure_ai", "azure-openai"),
+    "cloudflare": ("workers-ai",),
+    "cohere": ("cohere_chat",),
+    "fireworks": ("fireworks_ai",),
+    "google": (
+        *("gemini", "google_genai", "google-ai-studio"),
+        *("vertex_ai", "google_vertexai", "google_anthropic_vertex", "google-vertex-ai"),
+    ),
+    "mistral": ("mistralai",),
+    "moonshotai": ("moonshot",),
+    "nvidia": ("nvidia_nim",),
+    OLLAMA: ("ollama_chat",),
+    "perplexity": ("perplexity-ai",),
+    "together": ("together_ai",),
+    "x-ai": ("xai", "grok"),
+}
+_AZURE_DEPLOYMENT = re.compile(r"(?:/openai/deployments|/azure-openai/[^/]+)/([^/]+)/")
+_VERTEX = re.compile(r"/locations/([^/]+)/(?:publishers|endpoints)/")
+# Vertex bills later models a tenth more outside its global endpoint (litellm 1.115.1's table).
+_VERTEX_PREMIUM = re.compile(
+    r"claude-(?!3|(opus|sonnet)-4(-[01])?(@|-20|$))|gemini-(?![12]\.|3-|3\.1-pro|embedding)"
+)
+_OPAQUE_ARN = re.compile(r"arn:(?!.*:(foundation-model|inference-profile)/)")
+
+
+class Sale(NamedTuple):
+    """What a request's address and its model's name say about its price."""
+
+    seller: str | None  # None if only the model's name can tell
+    model: str
+    is_deployment: bool = False  # `model` is a name that the customer chose
+    regional: bool = False
+    on_vertex: bool = False
+    is_guess: bool = False  # the host is remote, and nothing says whose prices it charges
+
+
+@cache
+def _names() -> dict[str, str]:
+    from genai_prices.data_snapshot import get_snapshot
+
+    own = (*(provider.id for provider in get_snapshot().providers), *_HOSTS, OLLAMA)
+    others = {name: seller for seller, names in _OTHER_NAMES.items() for name in names}
+    return {seller: seller for seller in own} | others
+
+
+def named(name: str) -> str | None:
+    """The seller that a user or a library means by `name`."""
+    return _names().get(name.lower())
+
+
+def split(name: str) -> tuple[str | None, str]:
+    """The seller and the model in `seller:model` or `seller/model`, or None and all of `name`."""
+    prefix, *rest = re.split("[:/]", name, maxsplit=1)
+    seller = named(prefix) if rest else None
+    return (seller, rest[0]) if seller else (None, name)
+
+
+def at(host: str, path: str) -> str | None:
+    """The seller at an address, if it is a known one."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    if host == "gateway.ai.cloudflare.com":  # /v1/ACCOUNT/GATEWAY/SELLER/
+        return named("".join(path.split("/")[4:5]))
+    url = f"https://{host}{path}/"
+    listed = (p.id for p in get_snapshot().providers if re.match(p.api_pattern, url))
+    others = (seller for seller, pattern in _HOSTS.items() if re.fullmatch(pattern, host))
+    return next(listed, None) or next(others, None)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+    return address.is_loopback or address.is_unspecified
+
+
+@lru_cache(maxsize=1024)
+def sale(host: str, path: str, model: str, implied: str | None, stated: str | None) -> Sale:
+    """The seller is the one that the user `stated`, the host's, or the one `implied` by the API."""
+    deployment, location = _AZURE_DEPLOYMENT.search(path), _VERTEX.search(path)
+    seller = stated or at(host, path) or implied
+    seller = seller or ("azure" if deployment else "google" if location else None)
+    if deployment or seller == "azure":  # it runs the deployment, whatever the body names
+        return Sale(seller, deployment[1] if deployment else model, is_deployment=True)
+    if seller == HUGGING_FACE and ":" in model:
+        model, _, provider = model.rpartition(":")
+        seller = f"{HUGGING_FACE}_{provider}"
+    elif seller == OLLAMA and re.search("[-:]cloud$", model):  # a local server passes these on
+        seller = OLLAMA_CLOUD
+    elif seller == "aws":
+        return Sale(seller, model, is_deployment=bool(_OPAQUE_ARN.match(model)))
+    elif seller == "google" and (location or "aiplatform" in host):
+        regional = location is not None and location[1] != "global"
+        regional &= bool(_VERTEX_PREMIUM.search(model))
+        return Sale(seller, model, regional=regional, on_vertex=True)
+    regional = host.endswith(".api.openai.com")
+    return Sale(seller, model, regional=regional, is_guess=not (seller or is_loopback(host)))

@@ -1,0 +1,30 @@
+"""Context windows that can serve as bounds. `genai-prices` rounds some down, or omits them."""
+
+from __future__ import annotations
+
+import re
+
+# `max_input_tokens` in litellm 1.115.1's table, by the model's id in `genai-prices`.
+_KNOWN = {
+    r"gpt-4\.1(-mini|-nano)?": 1_047_576,
+    r"gpt-5\.5(-pro)?": 1_050_000,
+    r"gemini-(2\.5-pro|3\.1-pro-preview)": 1_048_576,
+    r"deepseek-(chat|reasoner)": 131_072,
+    r"deepseek-v3\.2": 163_840,
+    r"command-r(-plus)?-08-2024": 131_072,
+    r"mistral-(medium|small)-latest|ministral-(3b-2512|8b-latest)": 262_144,
+    r"qwen\.qwen3-coder-480b-a35b-v1:0": 262_144,
+    r"ft:gpt-4o(-mini)?|gpt-4o-mini-2024-07-18\.ft-": 128_000,
+    r"ft:gpt-3\.5-turbo-": 16_385,
+}
+_DECIMAL = re.compile(r"claude|gpt-(?!oss)|(^|/)o\d|nova")  # their makers count in thousands
+
+
+def window(model_id: str, listed: int | None) -> int | None:
+    """The most tokens that the model takes, given what the table lists."""
+    name = model_id.lower().rpartition("/")[2]
+    known = next((size for ids, size in _KNOWN.items() if re.fullmatch(ids, name)), 0)
+    if listed and listed % 1000 == 0 and not _DECIMAL.search(name):
+        # "128K" may stand for 131,072, and "1M" for 1,048,576.
+        listed = listed // 10**6 * 2**20 if listed % 10**6 == 0 else listed // 1000 * 2**10
+    return max(listed or 0, known) or None
