@@ -15,10 +15,12 @@ from calculus.errors import (
 if TYPE_CHECKING:
     from calculus.budget.budget import Budget, Hold
     from calculus.guarding.guard import guard, guarded_transport
+    from calculus.guarding.middleware import ASGIMiddleware, WebRequest, WSGIMiddleware
     from calculus.run.live.workflow import load
 
 __version__ = "0.1.0"
 __all__ = [
+    "ASGIMiddleware",
     "BrokenAssumption",
     "Budget",
     "BudgetExceeded",
@@ -27,6 +29,8 @@ __all__ = [
     "Hold",
     "StoreUnavailable",
     "Unbounded",
+    "WSGIMiddleware",
+    "WebRequest",
     "guard",
     "guarded_transport",
     "load",
@@ -38,6 +42,7 @@ _HOMES = {
     "Hold": "budget.budget",
     "guard": "guarding.guard",
     "guarded_transport": "guarding.guard",
+    **dict.fromkeys(("ASGIMiddleware", "WebRequest", "WSGIMiddleware"), "guarding.middleware"),
     "load": "run.live.workflow",
 }
 

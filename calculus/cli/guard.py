@@ -25,7 +25,7 @@ from calculus.cli import common
 from calculus.errors import BudgetExceeded, BudgetWarning, CalcError, UsageError
 from calculus.guarding import guard
 from calculus.guarding.charger import Charger
-from calculus.guarding.options import Options, make_charger
+from calculus.guarding.options import Options
 from calculus.passwords import without_passwords
 from calculus.report import ledgers
 
@@ -111,7 +111,8 @@ def run(options: argparse.Namespace) -> int:
     }
     if options.max_output is not None:
         given["max_output"] = options.max_output
-    charger = make_charger(budget, given)
+    guarding = guard.Guarding(budget, given)
+    charger = guarding.charger
     own = budget
     if options.store is not None:
         own = Budget(observe=True)
@@ -123,8 +124,8 @@ def run(options: argparse.Namespace) -> int:
         _write(report, {})  # so that a bad path is found before anything is spent
     warnings.simplefilter("default", BudgetWarning)
     # Threads and exit hooks can outlast the script, so the guard never ends.
-    ending = _Ending(guard.Guarding(budget, charger), budget, own, charger, report, os.getpid())
-    ending.guarding.__enter__()
+    ending = _Ending(budget, own, charger, report, os.getpid())
+    guarding.start(None)
     atexit.register(ending.conclude)
     try:
         status = _execute(command, options.is_module, charger)
@@ -187,7 +188,6 @@ def _execute(command: list[str], is_module: bool, charger: Charger) -> int:
 
 @dataclass
 class _Ending:
-    guarding: guard.Guarding
     budget: Budget
     own: Budget  # what this run spent: `budget` itself, unless that is shared
     charger: Charger

@@ -64,7 +64,12 @@ def paying(chargers: Sequence[Charger]) -> Sequence[Charger]:
         return chargers
     found: list[Charger] = []
     for charger in chargers:
-        if not any(charger.account in other.account.lineage for other in found):
-            found = [other for other in found if other.account not in charger.account.lineage]
+        if not any(_covers(other, charger) for other in found):
+            found = [other for other in found if not _covers(charger, other)]
             found.append(charger)
     return found
+
+
+def _covers(payer: Charger, other: Charger) -> bool:
+    """Whether charging `payer` also charges `other`, which may be another copy of its budget."""
+    return any(account.identity == other.account.identity for account in payer.account.lineage)

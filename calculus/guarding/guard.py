@@ -2,78 +2,95 @@
 
 from __future__ import annotations
 
-import threading
+import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
+from types import FrameType
 from typing import Any, Unpack
 
 from calculus.budget.budget import Budget
 from calculus.errors import BudgetWarning
-from calculus.guarding import active, http_clients, patches, processes, unmetered
+from calculus.guarding import blocks, callers, swallowed, unmetered
+from calculus.guarding.activation import Activation
 from calculus.guarding.charger import Charger
 from calculus.guarding.options import Options, make_charger
 from calculus.guarding.transport import GuardedTransport
 
-_changing = threading.RLock()
-_installed = ExitStack()
-
-
-@contextmanager
-def activated(payer: Charger) -> Iterator[None]:
-    with _changing:
-        if not active.everywhere:
-            _installed.callback(patches.Patched([*http_clients.PATCHES, *processes.PATCHES]).close)
-        active.everywhere.append(payer)
-    active.in_context.set((payer, *active.in_context.get()))
-    try:
-        yield
-    finally:
-        mine = list(active.in_context.get())
-        with suppress(ValueError):  # it may end in another context
-            mine.remove(payer)
-        active.in_context.set(tuple(mine))
-        with _changing:
-            active.everywhere.remove(payer)
-            if not active.everywhere:
-                _installed.close()
-            is_over = payer not in active.everywhere  # it may be entered more than once
-        if is_over:
-            payer.settle_in_full()
-
 
 class Guarding:
-    """What `guard` returns. A `contextmanager` would also be a decorator, and a wrong one."""
+    """What `guard` returns. A `contextmanager` would also be a decorator, and a wrong one.
 
-    def __init__(self, budget: Budget, payer: Charger) -> None:
-        self._budget, self._payer = budget, payer
-        self._entered: list[AbstractContextManager[None]] = []
+    With a `refusal`, it stands for an owner that can't be charged, and refuses every request.
+    """
 
-    def __enter__(self) -> Budget:
-        limited = self._budget.account.limited
+    def __init__(self, budget: Budget, options: Options, refusal: str | None = None) -> None:
+        self._budget, self.charger, self._refusal = budget, make_charger(budget, options), refusal
+        # A counting function may not be picklable, and the guard's own bound is safe without it.
+        portable: Any = {key: value for key, value in options.items() if key != "count_tokens"}
+        self._reopen = partial(guard_or_refuse, portable)
+        self._entered: list[Activation] = []
+
+    def start(self, frame: FrameType | None) -> Budget:
+        """Guards the code in `frame`, or with None the whole process."""
+        limited = self.charger.account.limited
         if limited and limited.isdisjoint({"usd", "tokens", "calls"}):
             others = ", ".join(sorted(limited))
             message = f"a guard charges `usd`, `tokens` and `calls`, not {others}"
-            warnings.warn(message, BudgetWarning, stacklevel=2)
+            warnings.warn(message, BudgetWarning, stacklevel=3)
         unmetered.warn_of_unseen_routes()
-        (activation := activated(self._payer)).__enter__()
-        self._entered.append(activation)
+        self._entered.append(Activation(self.charger, self._reopen, frame, self._refusal))
         return self._budget
 
-    def __exit__(self, *_: object) -> None:
-        self._entered.pop().__exit__(None, None, None)
+    def __enter__(self) -> Budget:
+        return self.start(callers.block_frame(sys._getframe(1)))
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        frame, here = callers.block_frame(sys._getframe(1)), id(blocks.runner())
+        # Several threads or tasks may be inside at once.
+        ending = max(
+            self._entered[::-1], key=lambda a: (a.frame is frame, a.block.entered_by == here)
+        )
+        self._entered.remove(ending)
+        ending.end(frame)
+        if not self._entered:
+            if not ending.block.has_later_work:
+                ending.block.settle_abandoned()
+            refusal, self.charger.refusal = self.charger.refusal, None
+            if refusal:
+                swallowed.warn_if_swallowed(refusal, error, frame)
 
     async def __aenter__(self) -> Budget:
         return self.__enter__()
 
-    async def __aexit__(self, *_: object) -> None:
-        self.__exit__()
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.__exit__(kind, error, traceback)
+
+
+def guard_or_refuse(options: Options, budget: Budget | None, refusal: str | None) -> Guarding:
+    """A guard on `budget`. Without one, a guard that refuses every request with `refusal`."""
+    if budget is None:
+        return Guarding(Budget(calls=0), options, refusal)
+    return Guarding(budget, options)
+
+
+@contextmanager
+def activated(charger: Charger) -> Iterator[None]:
+    """Guards one step of a workflow. Requests that it leaves open are charged in full."""
+    frame = callers.block_frame(sys._getframe())
+    activation = Activation(charger, partial(guard_or_refuse, {"allow": charger.allow}), frame)
+    try:
+        yield
+    finally:
+        activation.end(frame)
+        charger.settle_in_full()
 
 
 def guard(budget: Budget, /, **options: Unpack[Options]) -> Guarding:
     """Within the block, each model request holds its worst case before it is sent, or is refused
-    with `BudgetExceeded`. It serves async code too. Guards nest, and each is charged."""
-    return Guarding(budget, make_charger(budget, options))
+    with `BudgetExceeded`. So do those of work that starts in it. Guards nest, and each pays."""
+    return Guarding(budget, options)
 
 
 def guarded_transport(budget: Budget, inner: Any = None, /, **options: Unpack[Options]) -> Any:

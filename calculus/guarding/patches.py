@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import threading
 from collections.abc import Callable, Iterable
@@ -86,3 +87,34 @@ class _Loader:
         module.__loader__ = module.__spec__.loader = self._loader
         self._loader.exec_module(module)
         self._then(module)
+
+
+class Lease:
+    """Keeps `patches` in force until it, and every other lease, has been dropped."""
+
+    _lock = threading.RLock()  # the garbage collector can drop one while another is being made
+    _count = 0
+    _patched: Patched | None = None
+
+    def __init__(self, patches: Iterable[Patch]) -> None:
+        with Lease._lock:
+            Lease._count += 1
+            if Lease._patched is None:
+                Lease._patched = Patched(patches)
+
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        if is_finalizing():
+            return
+        with Lease._lock:
+            Lease._count -= 1
+            if not Lease._count and Lease._patched:
+                patched, Lease._patched = Lease._patched, None
+                patched.close()
+
+
+if hasattr(os, "register_at_fork"):  # a child must not inherit the lock from another thread
+    os.register_at_fork(
+        before=Lease._lock.acquire,
+        after_in_parent=Lease._lock.release,
+        after_in_child=Lease._lock.release,
+    )

@@ -2,36 +2,51 @@
 
 import asyncio
 import contextvars
-import http.client
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import aiohttp
-import httpx
 import httpx2
 import pytest
-import urllib3
 from google.genai._api_client import BaseApiClient
 
 from calculus import Budget, BudgetExceeded, guard
+from tests.commands import ROOT
 from tests.guard.clients import assert_exact
 
+UNDONE = """
+import asyncio, http.client, queue, subprocess, sys, threading
+import aiohttp, httpx, httpx2, urllib3
+from calculus import Budget, guard
 
-def test_patches_are_undone(provider, sdk):
-    owners = [aiohttp.ClientSession, http.client.HTTPConnection, urllib3.HTTPConnectionPool]
-    for library in (httpx, httpx2):
-        owners += [library.HTTPTransport, library.AsyncHTTPTransport, library.Client]
+owners = [aiohttp.ClientSession, http.client.HTTPConnection, urllib3.HTTPConnectionPool]
+owners += [subprocess.Popen, threading.Thread, queue.Queue, asyncio.BaseEventLoop]
+for library in (httpx, httpx2):
+    owners += [library.HTTPTransport, library.AsyncHTTPTransport, library.Client]
 
-    def state():
-        return [dict(vars(o)) for o in (*owners, subprocess.Popen, BaseApiClient)], sys.meta_path[:]
+def state():
+    return [dict(vars(owner)) for owner in owners], sys.meta_path[:]
 
-    before = state()
-    with pytest.raises(KeyError), guard(Budget(usd=0)), guard(Budget(usd=0)):
+before, go = state(), threading.Event()
+try:
+    with guard(Budget(usd=0)), guard(Budget(usd=0)):
         assert state() != before
         raise KeyError
+except KeyError:
     assert state() == before
-    sdk.ask()
+with guard(Budget(usd=0)):
+    (late := threading.Thread(target=go.wait, args=(60,))).start()
+assert state() != before
+go.set()
+late.join()
+assert state() == before
+"""
+
+
+def test_patches_are_undone_once_the_last_guarded_work_ends():
+    subprocess.run(
+        [sys.executable, "-c", UNDONE], check=True, cwd=ROOT
+    )  # away from other tests
 
 
 def test_a_library_of_another_version_does_not_stop_the_guard(provider, sdk, monkeypatch):
@@ -90,7 +105,7 @@ def test_tasks_with_guards_of_their_own(sdk):
 def test_a_thread_that_belongs_to_none_of_several_guards_is_refused(provider, sdk):
     with guard(Budget(usd=1)) as first, guard(Budget(usd=1)), ThreadPoolExecutor(1) as pool:
         with pytest.raises(BudgetExceeded, match="several guards"):
-            pool.submit(sdk.ask, "anthropic").result()
+            pool.submit(contextvars.Context().run, sdk.ask, "anthropic").result()
         pool.submit(contextvars.copy_context().run, sdk.ask).result()
     assert_exact(first, provider)
 

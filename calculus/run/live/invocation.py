@@ -20,7 +20,6 @@ from calculus.guarding.charger import Charger
 from calculus.guarding.guard import activated
 from calculus.run.live.handlers import Handler
 from calculus.run.live.step import Step
-from calculus.run.live.thread_pools import guarding_abandoned
 
 
 @dataclass
@@ -78,14 +77,12 @@ async def _run(
 ) -> None:
     started, limit = time.monotonic(), asyncio.timeout(None)
     try:
-        with activated(charger), guarding_abandoned(charger):
+        with activated(charger):
             if inspect.iscoroutinefunction(handler.function):
                 result = handler(step)
             else:
                 work = contextvars.copy_context().run
-                result = await asyncio.wrap_future(
-                    pool.submit(work, _in_thread, handler, step, charger)
-                )
+                result = await asyncio.wrap_future(pool.submit(work, _in_thread, handler, step))
             if inspect.isawaitable(result):
                 left = seconds - (time.monotonic() - started) if seconds else None
                 async with asyncio.timeout(left) as limit:
@@ -106,12 +103,11 @@ async def _run(
         outcome.error, outcome.seconds = TimeoutError(f"it reached its cap of {seconds} s"), seconds
 
 
-def _in_thread(handler: Handler, step: Step, charger: Charger) -> Any:
-    with activated(charger):  # a thread can't be cancelled, so it stays guarded by itself
-        try:
-            return handler(step)
-        except StopIteration as error:  # a future can't carry it
-            raise RuntimeError("the handler raised StopIteration") from error
+def _in_thread(handler: Handler, step: Step) -> Any:
+    try:
+        return handler(step)
+    except StopIteration as error:  # a future can't carry it
+        raise RuntimeError("the handler raised StopIteration") from error
 
 
 def _close(budget: Budget, usual: Amounts, least: Amounts, outcome: HandlerOutcome) -> None:

@@ -1,0 +1,67 @@
+"""Reads the stack to tell where a guard is entered: in a script, a generator or a web service."""
+
+from __future__ import annotations
+
+import inspect
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from types import FrameType
+
+from calculus.guarding.blocks import runner
+
+_GENERATOR = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
+_MANAGING = frozenset(
+    {"__enter__", "__aenter__", "__exit__", "__aexit__", "enter_context", "enter_async_context"}
+)
+
+
+def is_generator(frame: FrameType) -> bool:
+    return bool(frame.f_code.co_flags & _GENERATOR)
+
+
+def block_frame(frame: FrameType) -> FrameType:
+    """The frame that has the `with` statement, beyond any context managers around the guard."""
+    while (caller := frame.f_back) and (
+        frame.f_code.co_name in _MANAGING
+        or (is_generator(frame) and caller.f_code.co_name in _MANAGING)
+    ):
+        frame = caller
+    return frame
+
+
+def _stack(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+def is_lifespan(frame: FrameType) -> bool:
+    """Whether an ASGI application is starting up, so that the guard is for all its requests."""
+    return any(outer.f_code.co_qualname == "Router.lifespan" for outer in _stack(frame))
+
+
+def is_top_level(frame: FrameType) -> bool:
+    """Whether this is a program's main line, and not one of its threads, tasks or web requests."""
+    if threading.current_thread() is not threading.main_thread():
+        return False
+    if (running := runner()) is not threading.main_thread():
+        waiting = getattr(running, "_callbacks", None) or ()  # `asyncio.run` waits for its task
+        return any("run_until_complete" in getattr(f, "__qualname__", "") for f, _ in waiting)
+    return not any("start_response" in outer.f_code.co_varnames for outer in _stack(frame))
+
+
+def for_calling_task(frame: FrameType, then: Callable[[FrameType], None]) -> bool:
+    """If AnyIO's worker thread enters the guard for a task, as for FastAPI's sync dependencies,
+    calls `then` with that task's frame before the task goes on."""
+    if frame.f_code.co_qualname != "WorkerThread.run" or "future" not in frame.f_locals:
+        return False
+    future = frame.f_locals["future"]
+
+    def find() -> None:
+        for callback, _ in getattr(future, "_callbacks", None) or ():
+            with suppress(AttributeError):  # it does not wake a task
+                then(callback.__self__.get_coro().cr_frame)
+
+    future.get_loop().call_soon_threadsafe(find)
+    return True

@@ -1,0 +1,90 @@
+"""ASGI and WSGI middleware that guards each web request with its own budget."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Awaitable, Callable, Iterable, MutableMapping
+from email.message import Message
+from typing import Any, NamedTuple, Unpack
+
+from calculus.budget.budget import Budget
+from calculus.errors import UsageError
+from calculus.guarding import blocks
+from calculus.guarding.guard import Guarding, guard_or_refuse
+from calculus.guarding.options import Options, make_charger
+from calculus.guarding.responses import GuardedBody
+
+_NO_BUDGET = "this web request has no budget, so it may not call a model"
+
+
+class WebRequest(NamedTuple):
+    """What the middleware gives to the function that chooses a budget."""
+
+    method: str
+    path: str
+    headers: Message  # by name, in any case; a missing one is None
+    scope: MutableMapping[str, Any]  # the ASGI scope, or the WSGI environ
+
+
+class _Middleware:
+    def __init__(
+        self,
+        app: Any,
+        budget: Callable[[WebRequest], Budget | Awaitable[Budget | None] | None],
+        **options: Unpack[Options],
+    ) -> None:
+        if not callable(budget):
+            raise UsageError(f"`budget` must be a function of the request, not {budget!r}")
+        self.app, self._budget, self._options = app, budget, options
+        self._sizes = make_charger(Budget(), options).sizes  # which also checks the options
+
+    def _guard(self, budget: Any) -> Guarding:
+        guarding = guard_or_refuse(self._options, budget, _NO_BUDGET)
+        guarding.charger.sizes = self._sizes  # a conversation goes on over many requests
+        return guarding
+
+
+class ASGIMiddleware(_Middleware):
+    """Guards each request to an ASGI app with `budget(request)`, which may be async.
+
+    If that is None, the request may not call a model. `options` are those of `guard`.
+    """
+
+    async def __call__(self, scope: MutableMapping[str, Any], receive: Any, send: Any) -> None:
+        if scope["type"] not in ("http", "websocket"):
+            await self.app(scope, receive, send)
+            return
+        headers = _headers((k.decode("latin-1"), v.decode("latin-1")) for k, v in scope["headers"])
+        budget = self._budget(WebRequest(scope.get("method", "GET"), scope["path"], headers, scope))
+        with self._guard(await budget if inspect.isawaitable(budget) else budget):
+            block = blocks.current()[0]
+            try:
+                await self.app(scope, receive, send)
+            finally:
+                block.has_later_work = False  # the response has been sent, or given up
+
+
+class WSGIMiddleware(_Middleware):
+    """Guards each request to a WSGI app with `budget(request)`.
+
+    If that is None, the request may not call a model. `options` are those of `guard`.
+    """
+
+    def __call__(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+        headers = _headers(
+            (key.removeprefix("HTTP_").replace("_", "-"), value)
+            for key, value in environ.items()
+            if key.startswith(("HTTP_", "CONTENT_"))
+        )
+        path = environ.get("SCRIPT_NAME", "") + environ.get("PATH_INFO", "")
+        path = path.encode("latin-1").decode(errors="replace")  # as WSGI has it
+        budget = self._budget(WebRequest(environ["REQUEST_METHOD"], path, headers, environ))
+        with self._guard(budget):
+            return GuardedBody(self.app(environ, start_response))
+
+
+def _headers(pairs: Iterable[tuple[str, str]]) -> Message:
+    headers = Message()
+    for name, value in pairs:
+        headers[name] = value
+    return headers
