@@ -111,10 +111,6 @@ def _call_on_close(original: Any, self: Any, func: Any) -> Any:
     return func
 
 
-def _on_commit(original: Any, self: Any, func: Any, *args: Any, **options: Any) -> None:
-    original(self, _guarded_call(func) if callable(func) else func, *args, **options)
-
-
 PATCHES = [
     Patch("starlette.responses", "StreamingResponse.__init__", _guarding("body_iterator")),
     Patch("starlette.background", "BackgroundTask.__init__", _background_task),
@@ -126,7 +122,6 @@ PATCHES = [
         "StreamingHttpResponse._set_streaming_content",
         _guarding("_iterator"),
     ),
-    Patch("django.db.backends.base.base", "BaseDatabaseWrapper.on_commit", _on_commit),
     # Through these, a connection's next request would inherit this one's context.
     *(
         Patch(f"uvicorn.protocols.http.{module}", method, threads.unguarded)

@@ -44,9 +44,7 @@ assert state() == before
 
 
 def test_patches_are_undone_once_the_last_guarded_work_ends():
-    subprocess.run(
-        [sys.executable, "-c", UNDONE], check=True, cwd=ROOT
-    )  # away from other tests
+    subprocess.run([sys.executable, "-c", UNDONE], check=True, cwd=ROOT)  # away from other tests
 
 
 def test_a_library_of_another_version_does_not_stop_the_guard(provider, sdk, monkeypatch):
