@@ -1,5 +1,8 @@
 """The exceptions that the package raises on purpose."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class CalcError(Exception):
     """The base of every error that calc raises on purpose."""
@@ -37,3 +40,12 @@ class BudgetWarning(UserWarning):
 
 class StoreUnavailable(BudgetExceeded):
     """A budget's store is unreachable, locked or full, so nothing is admitted or recorded."""
+
+
+@contextmanager
+def file_errors(action: str) -> Iterator[None]:
+    """Turns an `OSError` into a `UsageError` that says "cannot `action`", and why."""
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(f"cannot {action}: {error.strerror}") from error

@@ -54,10 +54,7 @@ class ScannedSource:
             while name in self._results:
                 name += "'"
             self._results[name] = result
-
-    @property
-    def names(self) -> list[str]:
-        return list(self._results)
+        self.names = list(self._results)
 
     def _relative(self, path: str | Path) -> str:
         return Path(os.path.relpath(path, self._base)).as_posix()

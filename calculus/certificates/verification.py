@@ -27,11 +27,10 @@ def check_integrity(
 ) -> None:
     """Checks the digest and the signature. The predicate must have been validated first."""
     prefix = "record-" if what == "record" else ""
-    if stored.statement.digest != stored.claimed_digest:
-        checklist.fail(f"{prefix}digest", f"the {what} was altered: its digest does not match")
-    else:
-        said = f"the {what} matches its own digest, which is no proof of origin"
-        checklist.record(f"{prefix}digest", [], said)
+    is_intact = stored.statement.digest == stored.claimed_digest
+    faults = [] if is_intact else [f"the {what} was altered: its digest does not match"]
+    said = f"the {what} matches its own digest, which is no proof of origin"
+    checklist.record(f"{prefix}digest", faults, said)
     check = f"{prefix}signature"
     if stored.signature is None and key is None:
         checklist.skip(check, f"who made the {what}: it is unsigned, so anyone could have")

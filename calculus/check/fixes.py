@@ -112,16 +112,11 @@ class Fixer:
         for (offset, resource), amount in raised.items():
             argument = f"{resource}: {units.literal(resource, amount)}"
             arguments.setdefault(offset, []).append(argument)
-        changes = [
-            "the budget"
-            if offset == self._claims.workflow.site.start
-            else f"the grant at {self._place(offset, 'delegate')}"
-            for offset in arguments
-        ]
-        parts = [
-            f"{what} to `{', '.join(to)}`"
-            for what, to in zip(changes, arguments.values(), strict=True)
-        ]
+        parts = []
+        for offset, to in arguments.items():
+            is_budget = offset == self._claims.workflow.site.start
+            what = "the budget" if is_budget else f"the grant at {self._place(offset, 'delegate')}"
+            parts.append(f"{what} to `{', '.join(to)}`")
         return "raise " + ", and ".join(parts) if len(parts) <= _MOST_TRIED else None
 
 

@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeAlias, assert_never
 
 from calculus import limits
+from calculus.check.search import last_true
 from calculus.core.checker import FREE, Summary, bound, flat, summarise
 from calculus.core.resources import NOTHING, triangle, whole
 from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Skip, Term, Tool, postorder
@@ -175,14 +176,7 @@ class Meter:
         """The first step that takes `node` over `limit`, which it must pass."""
 
         def runs_that_fit(part: Term, most: int, ctx: int, spent: int) -> int:
-            fits, too_many = 0, most + 1
-            while too_many - fits > 1:
-                middle = (fits + too_many) // 2
-                if spent + self.spend(part, resource, ctx, middle) <= limit:
-                    fits = middle
-                else:
-                    too_many = middle
-            return fits
+            return last_true(lambda n: spent + self.spend(part, resource, ctx, n) <= limit, 0, most)
 
         return self.find_step(node, resource, runs_that_fit)
 

@@ -240,9 +240,6 @@ class _WorkflowCheck:
         found = greatest(self.solver._replace(always_z3=False), amount, self.start, ceiling)
         if not found.exact:
             message = f"the bound on `{resource}` is loose or missing: Z3 ran out of time"
-            self.diagnostics.append(
-                _diagnostic(
-                    self.workflow.site, "loose-bound", message, "allow more with `--timeout`"
-                )
-            )
+            advice = "allow more with `--timeout`"
+            self.diagnostics.append(_diagnostic(self.workflow.site, "loose-bound", message, advice))
         return found.bound

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from calculus.cli import formats
-from calculus.errors import UsageError
+from calculus.errors import UsageError, file_errors
 from calculus.report import findings as shared
 from calculus.scan.caps.diff import Patch, make_patch
 from calculus.scan.caps.findings import Finding, find
@@ -94,10 +94,8 @@ def _shared(findings: Sequence[Finding], project: Project) -> Iterator[shared.Fi
 
 def _write(patch: Patch, target: str) -> None:
     if target != "-":
-        try:
+        with file_errors(f"write {target}"):
             Path(target).write_bytes(patch.text)
-        except OSError as error:
-            raise UsageError(f"cannot write {target}: {error.strerror}") from error
     elif hasattr(sys.stdout, "buffer"):
         sys.stdout.buffer.write(patch.text)
     else:

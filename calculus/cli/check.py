@@ -9,7 +9,7 @@ from functools import partial
 
 from calculus.check.verdicts import Report, check
 from calculus.cli import common, formats
-from calculus.errors import UsageError
+from calculus.errors import file_errors
 from calculus.report import as_json, terminal
 
 
@@ -67,10 +67,8 @@ def _save(folder: str, path: str, written: list[str], question: str, script: str
     stem = os.path.splitext(os.path.basename(path))[0]
     title = re.sub(r"[^\w.-]", "_", f"{stem}.{question}", flags=re.ASCII)[:150]
     written.append(title)
-    try:
+    with file_errors(f"write to {folder}"):
         os.makedirs(folder, exist_ok=True)
         target = os.path.join(folder, f"{len(written):03}.{title}.smt2")
         with open(target, "w", encoding="ascii") as file:
             file.write(f"; {title}: unsat means that it holds for all values\n{script}")
-    except OSError as error:
-        raise UsageError(f"cannot write to {folder}: {error.strerror}") from error

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import argparse
 import os
-import shutil
-import tempfile
-from pathlib import Path
 
 from calculus.cli import common
+from calculus.cli.output import write_output
 from calculus.errors import UsageError
 from calculus.syntax.printer import format_file
 from calculus.syntax.source import read_source
@@ -40,14 +38,6 @@ def run(options: argparse.Namespace) -> int:
 
 def _replace(path: str, text: str, newline: str) -> None:
     """Rewrites the file atomically, so that a full disk or an interrupt can't leave half of it."""
-    target = Path(path).resolve()
-    if not target.is_file() or not os.access(target, os.W_OK):
+    if not os.path.isfile(path) or not os.access(path, os.W_OK):
         raise UsageError(f"cannot write {path}: it is not a writable file")
-    try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".calc-") as folder:
-            draft = Path(folder, target.name)
-            draft.write_text(text, encoding="utf-8", newline=newline)
-            shutil.copymode(target, draft)
-            draft.replace(target)
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from error
+    write_output(path, text.replace("\n", newline).encode(), keep_mode=True)

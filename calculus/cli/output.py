@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
-from calculus.errors import UsageError
+from calculus.errors import UsageError, file_errors
 
 _SOURCES = (".wf", ".py", ".ipynb", ".jsonl", ".pem", ".pub", ".key")
 _SETTINGS = re.compile(r"(\.(toml|ya?ml|lock|json)|requirements.*\.txt)$")  # a scan may read them
@@ -36,21 +39,19 @@ def file_or_stdout(path: str) -> str | None:
     return None if path == "-" else path
 
 
-def write_output(path: str | None, content: bytes) -> None:
+def write_output(path: str | None, content: bytes, *, keep_mode: bool = False) -> None:
     """Writes to `path`, or to standard output. A failed write leaves an earlier file as it was."""
     if path is None:
         sys.stdout.write(content.decode("ascii"))
         return
-    special = os.path.exists(path) and not os.path.isfile(path)  # a device can't be replaced
-    target = os.path.realpath(path)
-    draft = path if special else f"{target}.{os.getpid()}.tmp"
-    try:
-        with open(draft, "wb") as file:
-            file.write(content)
-        if not special:
-            os.replace(draft, target)
-    except OSError as error:
-        if not special:
-            with suppress(OSError):
-                os.remove(draft)
-        raise UsageError(f"cannot write {path}: {error.strerror}") from error
+    with file_errors(f"write {path}"):
+        if os.path.exists(path) and not os.path.isfile(path):  # a device can't be replaced
+            Path(path).write_bytes(content)
+            return
+        target = Path(os.path.realpath(path))
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".calc-") as folder:
+            draft = Path(folder, target.name)
+            draft.write_bytes(content)
+            if keep_mode:
+                shutil.copymode(target, draft)
+            draft.replace(target)

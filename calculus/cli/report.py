@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from calculus.cli import common, scanning
 from calculus.cli.output import file_or_stdout, require_no_input, write_output
-from calculus.diagnostics import did_you_mean
+from calculus.diagnostics import unknown_name
 from calculus.errors import UsageError
 from calculus.formats.trace import read_trace
 from calculus.report.html import from_check, from_scan
@@ -82,8 +82,7 @@ def run(options: argparse.Namespace) -> int:
             total = from_scan.total(scan)
         remarks = [*project.warnings(), *(f"skipped {p}: {why}" for p, why in project.skipped)]
     if options.workflow is not None and not entries:
-        hint = did_you_mean(options.workflow, names)
-        raise UsageError("; ".join([f"there is no workflow `{options.workflow}`", *hint]))
+        raise unknown_name(f"there is no workflow `{options.workflow}`", options.workflow, names)
 
     document = page(entries, total, remarks)
     if options.output is None:

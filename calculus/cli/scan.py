@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from calculus.cli import formats, scanning
-from calculus.errors import LimitError, UsageError
+from calculus.errors import LimitError, file_errors
 from calculus.report import scan as report
 from calculus.report.terminal import printable
 from calculus.scan.bounds import Result, over_budget
@@ -65,7 +65,7 @@ def save(results: Iterable[Result], project: Project, folder: Path) -> None:
     from calculus.syntax.parser import parse
     from calculus.syntax.printer import format_file
 
-    try:
+    with file_errors(f"write to {folder}"):
         folder.mkdir(parents=True, exist_ok=True)
         for result in results:
             unit = result.unit
@@ -79,5 +79,3 @@ def save(results: Iterable[Result], project: Project, folder: Path) -> None:
             words = re.findall(r"\w+", f"{Path(unit.file).stem} {unit.name}", re.ASCII)
             path = folder / f"{'-'.join(words)[:100] or 'workflow'}.{result.id}.wf"
             path.write_text(format_file(parse(text), text), encoding="utf-8")
-    except OSError as error:
-        raise UsageError(f"cannot write to {folder}: {error.strerror}") from error

@@ -56,10 +56,9 @@ def _verify(options: argparse.Namespace, checklist: Checklist) -> tuple[Certific
         check_integrity(stored, key, "record", "--key", checklist)
     else:
         checklist.skip("run", "the rest of the record, since its certificate failed")
-    if options.run_id == record.run_id:
-        checklist.record("run-id", [], f"the record is for the run {record.run_id}")
-    elif options.run_id is not None:
-        checklist.fail("run-id", f"the record is for the run {record.run_id}")
+    if options.run_id is not None:
+        said = f"the record is for the run {record.run_id}"
+        checklist.record("run-id", [] if options.run_id == record.run_id else [said], said)
     return certificate, record.run_id
 
 

@@ -21,7 +21,7 @@ from msgspec import Meta
 
 from calculus import limits, units
 from calculus.core.terms import Site, Term
-from calculus.errors import CalcError, UsageError
+from calculus.errors import CalcError, file_errors
 from calculus.formats.encoding import FIELDS, KINDS
 
 T = TypeVar("T")
@@ -94,11 +94,8 @@ def validate(value: object, shape: object, where: str = "") -> Any:
 
 def read_bytes(path: str | os.PathLike[str], limit: int, kind: str = "") -> bytes:
     """At most `limit` bytes and one more, which shows that the file is too large."""
-    try:
-        with open(path, "rb") as file:
-            return file.read(limit + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read {kind}{path}: {error.strerror}") from error
+    with file_errors(f"read {kind}{path}"), open(path, "rb") as file:
+        return file.read(limit + 1)
 
 
 def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from calculus.errors import LimitError, UsageError
@@ -94,12 +95,10 @@ def file_bytes(document: dict[str, Any]) -> bytes:
 def _base64(text: str, where: str) -> bytes:
     """DSSE allows both alphabets. Spare bits must be 0, so that no edit goes unseen."""
     standard = text.replace("-", "+").replace("_", "/")
-    try:
+    with suppress(ValueError):
         decoded = base64.b64decode(standard, validate=True)
         if base64.b64encode(decoded).decode() == standard:
             return decoded
-    except ValueError:
-        pass
     raise Malformed(f"{where} must be base64")
 
 

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 
 from msgspec import Struct, field
 
-from calculus.errors import UsageError
+from calculus.errors import file_errors
 from calculus.formats.decoding import NOT_EMPTY, FileName, Malformed, Strict, T, matching, validate
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
@@ -33,11 +33,8 @@ class Subject(Struct, forbid_unknown_fields=True, frozen=True, order=True):
 
     @classmethod
     def of_file(cls, path: str, name: str | None = None) -> Subject:
-        try:
-            with open(path, "rb") as file:
-                digest = Digest(hashlib.file_digest(file, "sha256").hexdigest())
-        except OSError as error:
-            raise UsageError(f"cannot read {path}: {error.strerror}") from error
+        with file_errors(f"read {path}"), open(path, "rb") as file:
+            digest = Digest(hashlib.file_digest(file, "sha256").hexdigest())
         return cls(name or os.path.basename(path), digest)
 
 

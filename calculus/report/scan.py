@@ -26,16 +26,8 @@ _COLOURS = {"certifiable": _GREEN, "default_dependent": _YELLOW, "parametric": _
 _SHOWN = 3  # of each list; the JSON has them all
 
 
-def _located(text: str, file: str, line: int, project: Project) -> str:
-    return f"{text} ({project.place(file, line)})" if file else text
-
-
 def _notes(result: Result, project: Project, *kinds: str) -> list[str]:
-    return [_located(n.text, n.file, n.line, project) for n in result.notes if n.kind in kinds]
-
-
-def _place(file: str, line: int, project: Project) -> dict[str, Any]:
-    return project.place(file, line)._asdict()
+    return [project.located(n.text, n.file, n.line) for n in result.notes if n.kind in kinds]
 
 
 def _cost(cost: Cost) -> dict[str, Any]:
@@ -43,12 +35,12 @@ def _cost(cost: Cost) -> dict[str, Any]:
     return {"bound": units.to_json(cost.bound), "formula": cost.formula, "unknowns": names}
 
 
-def _formulas(cost: Cost) -> dict[str, Any]:
-    return {"formulas": formulas(cost.amounts), "terms": terms(cost.amounts)}
+def _cost_in_full(cost: Cost) -> dict[str, Any]:
+    return {**_cost(cost), "formulas": formulas(cost.amounts), "terms": terms(cost.amounts)}
 
 
 def _details(cost: Cost, project: Project) -> list[dict[str, Any]]:
-    return [{**u._asdict(), **_place(u.file, u.line, project)} for u in cost.unknowns]
+    return [u._asdict() | project.place(u.file, u.line)._asdict() for u in cost.unknowns]
 
 
 def as_json(scan: Scan, project: Project, failures: Failures) -> dict[str, Any]:
@@ -61,8 +53,7 @@ def as_json(scan: Scan, project: Project, failures: Failures) -> dict[str, Any]:
             "files": len(project.files),
             "units": len(scan.results),
             "categories": {category: counts[category] for category in get_args(Category)},
-            **_cost(scan.total),
-            **_formulas(scan.total),
+            **_cost_in_full(scan.total),
             "unknown_details": _details(scan.total, project),
             "skipped": [{"path": path, "reason": why} for path, why in project.skipped],
             "warnings": project.warnings(),
@@ -74,12 +65,11 @@ def _unit(result: Result, project: Project, failures: Sequence[str]) -> dict[str
     unit = result.unit
     return {
         "id": result.id,
-        **_place(unit.file, unit.line, project),
+        **project.place(unit.file, unit.line)._asdict(),
         "name": unit.name,
         "framework": unit.framework,
         "category": result.category,
-        **_cost(result.cost),
-        **_formulas(result.cost),
+        **_cost_in_full(result.cost),
         "assumptions": _notes(result, project, "assumption"),
         "reasons": _notes(result, project, "reason", "default"),
         "warnings": _notes(result, project, "warning"),
@@ -90,7 +80,7 @@ def _unit(result: Result, project: Project, failures: Sequence[str]) -> dict[str
         "entries": unit.entries,
         "origins": [
             {
-                **_place(origin.file, origin.line, project),
+                **project.place(origin.file, origin.line)._asdict(),
                 "models": origin.models,
                 "calls": origin.calls if isinstance(origin.calls, int) else None,
                 "formula": readable(origin.calls),
@@ -135,7 +125,7 @@ def _few(label: str, texts: Sequence[str]) -> Iterator[str]:
 
 def _unknown(unknown: Unknown, project: Project) -> str:
     text = f"`{unknown.name}`{', ' if unknown.meaning else ''}{unknown.meaning}"
-    return _located(text, unknown.file, unknown.line, project)
+    return project.located(text, unknown.file, unknown.line)
 
 
 def _help(result: Result) -> Iterator[str]:

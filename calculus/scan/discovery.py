@@ -9,7 +9,7 @@ from collections import deque
 from pathlib import Path
 
 from calculus import limits
-from calculus.errors import UsageError
+from calculus.errors import file_errors
 
 TEST, IGNORED = "test code", "ignored by git"
 _TEST_FILE = re.compile(r"(test_.*|.*_test|conftest|tests)\.(py|ipynb)")
@@ -50,10 +50,8 @@ class Discovery:
 
     def add(self, top: Path, written: str) -> None:
         """`top` is resolved. No rule applies to it, since the user named it."""
-        try:
+        with file_errors(f"read {written}"):
             (os.scandir(top) if top.is_dir() else open(top, "rb")).close()  # noqa: SIM115
-        except OSError as error:
-            raise UsageError(f"cannot read {written}: {error.strerror}") from error
         self.skipped.pop(top, None)
         # Links wait until the end, so that a file is known by its own name where it has one.
         links = deque([(top, top)])

@@ -17,11 +17,9 @@ from calculus.scan.bounds import Result
 from calculus.scan.costs import UNPRICED, ModelCall
 from calculus.scan.pins import identifier
 from calculus.scan.project import Project
+from calculus.syntax.scope import RESERVED
 
-_RESERVED = (
-    *(*units.BUILT_IN, "steps", UNPRICED, "until"),
-    *("model", "prompt", "input", "output", "result", "window"),
-)
+_RESERVED = (*RESERVED, "steps", UNPRICED)
 _INDENTS = 6  # a part that nests deeper reads better as a routine
 _HEIGHT = limits.NESTING - 8
 

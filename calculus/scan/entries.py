@@ -13,7 +13,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from calculus.core.terms import Term, postorder
 from calculus.errors import LimitError
@@ -30,6 +30,7 @@ from calculus.scan.python.state import Path
 from calculus.scan.python.values import LOOSE, NONE, Args, Opaque, Trust, Value, join, options
 from calculus.scan.selection import BUILDS, MAY_RUN, RUNS, choose_scripts, is_direct
 
+_Defined: TypeAlias = tuple[functions.Function, Path | None]  # with the state to call it in
 _STACK_BYTES, _RECURSION = 256 * 2**20, 20_000
 
 
@@ -56,7 +57,7 @@ class _Scanner:
         self.m = Machine(project)
         self.starts: list[Start] = []
         self.failures: list[Unit] = []
-        self._functions: dict[Any, tuple[functions.Function, Path | None]] = {}
+        self._functions: dict[Any, _Defined] = {}
         self._defined = dict(self._functions)  # as that is, but nothing is taken out
         self._workflows: list[tuple[Any, Path | None]] = []
         self._called: set[Any] = set()
@@ -256,9 +257,7 @@ class _Scanner:
             self._sources[node] = "\n".join(self._lines[file][first - 1 : node.end_lineno])
         return self._sources[node]
 
-    def _callers(
-        self, function: functions.Function
-    ) -> list[tuple[functions.Function, Path | None]]:
+    def _callers(self, function: functions.Function) -> list[_Defined]:
         """The functions of its file that lead to it, outermost first. They know its arguments."""
         file = function.module.file
         others = [
@@ -266,7 +265,7 @@ class _Scanner:
             for pair in self._functions.values()
             if pair[0].module.file is file and pair[0] is not function
         ]
-        found: list[tuple[functions.Function, Path | None]] = []
+        found: list[_Defined] = []
         names = {function.name}
         while names:
             pattern = re.compile(rf"(?<!def )\b({'|'.join(names)})\(")
@@ -290,26 +289,22 @@ class _Scanner:
         """As its callers might: at any time, so after others have changed what they can."""
         m, module = self.m, function.module
         m.frame = Frame(module, module.variables)
-        for name in re.findall(
-            r"\w+", " ".join(re.findall(r"^\s*global (.*)", module.file.text, re.MULTILINE))
-        ):
-            m.write(
-                module.variables,
-                name,
-                join(module.variables.get(name, LOOSE), Opaque(name, Trust.LOOSE)),
-            )
+        declarations = re.findall(r"^\s*global (.*)", module.file.text, re.MULTILINE)
+        for name in re.findall(r"\w+", " ".join(declarations)):
+            changed = join(module.variables.get(name, LOOSE), Opaque(name, Trust.LOOSE))
+            m.write(module.variables, name, changed)
         owner = function.owner
         if owner is None or function.kind == "staticmethod":
             return function.call(m, self._arguments(function))
+
+        def call_on(receiver: Value, method: functions.Function) -> Value:
+            return functions.Partial(method, Args([receiver])).call(m, self._arguments(method, 1))
+
         receiver: Value = owner
         if function.kind != "classmethod":
             receiver = instance = classes.Instance(m, owner, is_typical=True)
             start = owner.find("__init__")
             if isinstance(start, functions.Function) and start is not function:
-                m.costed(
-                    lambda: functions.Partial(start, Args([instance])).call(
-                        m, self._arguments(start, 1)
-                    )
-                )
+                m.costed(partial(call_on, instance, start))
             instance.unsettle(m)
-        return functions.Partial(function, Args([receiver])).call(m, self._arguments(function, 1))
+        return call_on(receiver, function)

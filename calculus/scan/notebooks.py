@@ -30,7 +30,7 @@ _TAKES_NO_PYTHON = ("pip", "conda", "uv", "cd", "env", "config", "sql", "sx", "s
 MAGIC_CALL = "__magic__"
 
 
-def parse(text: str) -> ast.Module:
+def parse(text: str | bytes) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):  # such as of invalid escapes
         return ast.parse(text)
 

@@ -78,6 +78,10 @@ class Project:
         """Where to point the user for a line of the file that is reported as `name`."""
         return file.place(line) if (file := self.named(name)) else Place(name, line)
 
+    def located(self, text: str, name: str, line: int) -> str:
+        """`text`, followed by its place if it has one."""
+        return f"{text} ({self.place(name, line)})" if name else text
+
     def stable_name(self, name: str) -> str:
         """The file's path from its project's root, which no working folder changes."""
         if not (file := self.named(name)):

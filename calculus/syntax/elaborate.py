@@ -66,13 +66,12 @@ def elaborate(
         if argument.name.value in scope.handles:
             message = f"`{argument.name}` is a handle, so its budget is always 1"
             reader.report(SourceError("bad-argument", tree.span(argument.name), message))
+    term: Term = SKIP
     try:
         term = state.block(declaration.block, 1)
     except SourceError as error:
-        term = SKIP
         reader.report(error)
     except LimitError as error:
-        term = SKIP
         reader.report(SourceError("limit", (site.start, site.end), str(error)))
     errors = list(reader.errors)
     if state.unpriced and not errors:
@@ -184,9 +183,7 @@ class _Elaboration:
         return self.reader.tool(step, site) if site.form == "tool" else SKIP
 
     def _choice(self, choice: tree.Choice, depth: int) -> Term:
-        arms = []
-        for arm in choice.arms:
-            arms.append((site_of(arm.keyword, arm.condition), self.block(arm.block, depth + 1)))
+        arms = [(site_of(k, name), self.block(block, depth + 1)) for k, name, block in choice.arms]
         term = arms.pop()[1] if arms[-1][0].form == "else" else SKIP
         for site, body in reversed(arms):
             term = Branch(body, term, site)

@@ -16,7 +16,7 @@ from calculus.syntax import tree
 from calculus.syntax.amounts import Value, evaluate, require_kind
 
 ARGUMENT_NAMES = ("model", "prompt", "input", "output", "result", "window")
-_RESERVED = (*units.BUILT_IN, *ARGUMENT_NAMES, "until")
+RESERVED = (*units.BUILT_IN, *ARGUMENT_NAMES, "until")
 
 _D = TypeVar("_D", bound=tree.Declaration)
 
@@ -93,7 +93,7 @@ class Scope:
         return SourceError("unknown-name", tree.span(name), message, *(advice or helps))
 
     def check_new_name(self, name: Token, taken: bool) -> bool:
-        if name.value in _RESERVED:
+        if name.value in RESERVED:
             self._report("duplicate-name", name, f"`{name}` is built in, so it can't be declared")
         elif taken:
             self._report("duplicate-name", name, f"`{name}` is declared twice")

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from calculus import limits
 from calculus.diagnostics import Diagnostic
-from calculus.errors import UsageError
+from calculus.errors import file_errors
 
 
 class Source:
@@ -35,11 +35,8 @@ class Source:
 
 
 def read_source(path: str) -> Source:
-    try:
-        with open(path, "rb") as file:
-            data = file.read(limits.FILE_BYTES + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read {path}: {error.strerror}") from error
+    with file_errors(f"read {path}"), open(path, "rb") as file:
+        data = file.read(limits.FILE_BYTES + 1)
     if len(data) > limits.FILE_BYTES:
         message = f"the file is larger than {limits.FILE_BYTES // 2**20} MiB"
         return Source("", path, Diagnostic("limit", (0, 0), message))

@@ -58,16 +58,14 @@ class Chart:
     def __init__(self, resource: str, columns: Sequence[Column], across: str, up: str) -> None:
         self._resource, self._columns, self._across, self._up = resource, columns, across, up
         self._first, self._last = columns[0].first, columns[-1].last
+        self._size = self._last - self._first + 1
+        self._budgets = {column.budget for column in columns if column.budget is not None}
         highest = max(1, *(n or 0 for c in columns for n in (c.height, c.budget)))
         self._stride = _round_above(-(-highest // 6))
         self._top = highest + -(-highest // 20)
 
     def _x(self, position: int, twentieths: int = 10) -> str:
         return percent(20 * (position - self._first) + twentieths, 20 * self._size)
-
-    @property
-    def _size(self) -> int:
-        return self._last - self._first + 1
 
     def _y(self, amount: int) -> str:
         """Measured from the top, and so rounded down."""
@@ -125,12 +123,10 @@ class Chart:
         across = {"x": self._x(column.first, gap), "width": percent(width, 20 * self._size)}
 
         def bar(kind: str, low: int, high: int) -> Element | None:
+            if high <= low:
+                return None
             height = percent(high - low, self._top)
-            return (
-                tag(f"rect.{kind}", y=self._y(high), height=height, **across)
-                if high > low
-                else None
-            )
+            return tag(f"rect.{kind}", y=self._y(high), height=height, **across)
 
         if column.height is None:
             title = tag("title", f"{column.span}: {column.remark}")
@@ -152,17 +148,17 @@ class Chart:
 
     def _key(self) -> Element | None:
         """Outside the plot, where no column or mark can run into it."""
-        budgets = {column.budget for column in self._columns if column.budget is not None}
-        if len(budgets) != 1:
-            return tag("span.key", "budget, which varies") if budgets else None
-        return tag("span.key", "budget ", amounts.data(self._resource, min(budgets), 8))
+        if len(self._budgets) != 1:
+            return tag("span.key", "budget, which varies") if self._budgets else None
+        return tag("span.key", "budget ", amounts.data(self._resource, min(self._budgets), 8))
 
     def _danger(self) -> Element | None:
         """A tint above a level budget that some column passes."""
-        budgets = {column.budget for column in self._columns if column.budget is not None}
-        if len(budgets) != 1 or all((c.height or 0) <= min(budgets) for c in self._columns):
+        if len(self._budgets) != 1 or all(
+            (c.height or 0) <= min(self._budgets) for c in self._columns
+        ):
             return None
-        return tag("rect.danger", width="100%", height=self._y(*budgets))
+        return tag("rect.danger", width="100%", height=self._y(*self._budgets))
 
     def _mark(self, mark: Mark) -> Element:
         x = self._x(mark.position)

@@ -33,9 +33,6 @@ def section(result: Result, project: Project, budget: Mapping[str, int]) -> Sect
     def where(file: str, line: int) -> str:
         return str(project.place(file, line)) if file else ""
 
-    def located(text: str, file: str, line: int) -> str:
-        return f"{text} ({where(file, line)})" if file else text
-
     failures = [Message("error", "over-budget", why) for why in over_budget(result, budget)]
     notes = [
         Message(_SEVERITIES[note.kind], "", note.text, where(note.file, note.line))
@@ -55,9 +52,9 @@ def section(result: Result, project: Project, budget: Mapping[str, int]) -> Sect
         f"{summary} It is not shown to fit the budget." if failures else summary,
         list(_figures(cost, budget)),
         [*failures, *notes],
-        [located(n.text, n.file, n.line) for n in result.notes if n.kind == "assumption"],
+        [project.located(n.text, n.file, n.line) for n in result.notes if n.kind == "assumption"],
         [
-            located(", ".join(filter(None, [f"`{u.name}`", u.meaning])), u.file, u.line)
+            project.located(", ".join(filter(None, [f"`{u.name}`", u.meaning])), u.file, u.line)
             for u in cost.unknowns
         ],
         partial(_analysis, term, cost, project, budget) if term and cost.amounts else None,

@@ -75,12 +75,8 @@ class _Sweep:
         single = high - low < COLUMNS
         rising = single or self._never_falls()
         ends = [] if fits is None else [fits]
-        columns = [
-            self._column(first, last, rising)
-            for first, last in spans(
-                low, high, *ends, most=COLUMNS if rising else _SEARCHED_COLUMNS
-            )
-        ]
+        most = COLUMNS if rising else _SEARCHED_COLUMNS
+        columns = [self._column(*span, rising) for span in spans(low, high, *ends, most=most)]
         if not single:
             notes.append("Each column covers a span of values, at the greatest bound among them.")
         if any(column.remark == _RULED_OUT for column in columns):

@@ -10,7 +10,7 @@ from typing import Any, TextIO
 
 from calculus.core.semantics import Move
 from calculus.core.terms import Term
-from calculus.errors import UsageError
+from calculus.errors import UsageError, file_errors
 from calculus.formats.encoding import encode_move, encode_term
 from calculus.run.live.conversation import as_text
 from calculus.run.live.halt import StopSignal
@@ -70,10 +70,8 @@ def tracing(
 def _open_for_writing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
     if os.fspath(path).endswith((".wf", ".py")):
         raise UsageError(f"{path} is named like source code; give the trace a `.jsonl` file")
-    try:
+    with file_errors(f"write {path}"):
         file = open(path, "w", encoding="utf-8")  # noqa: SIM115
-    except OSError as error:
-        raise UsageError(f"cannot write {path}: {error.strerror}") from error
     try:
         yield file
     finally:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import ast
 import difflib
 import io
 import os
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from calculus.scan.caps.edits import Source, Splice
 from calculus.scan.caps.findings import Finding
+from calculus.scan.notebooks import parse
 from calculus.scan.project import File
 
 
@@ -56,8 +55,7 @@ def _edited(raw: bytes, findings: Sequence[Finding]) -> bytes | None:
         splices: set[Splice] = {s for f in findings for edit in f.fix for s in edit.splices(source)}
         for start, end, text in sorted(splices, reverse=True):
             raw = raw[:start] + text + raw[end:]
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(raw)
+        parse(raw)
     except (SyntaxError, ValueError, IndexError, RecursionError):
         return None
     return raw
