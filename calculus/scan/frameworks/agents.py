@@ -25,6 +25,7 @@ from calculus.scan.python.values import (
     Value,
     join,
     options,
+    or_else,
     text_of,
 )
 
@@ -52,9 +53,7 @@ class Agent(KeywordObject):
         return Agent(m, Args([], named, None, self.is_open or args.more_named))
 
     def do_as_tool(self, m: Machine, args: Args) -> Value:
-        turns = join(
-            *(DEFAULT_TURNS if o == NONE else o for o in options(args.get(None, "max_turns")))
-        )
+        turns = or_else(args.get(None, "max_turns"), DEFAULT_TURNS)
         named = {**args.named, "max_turns": MISSING if turns is DEFAULT_TURNS else turns}
 
         def use(m: Machine, _: Args) -> Value:

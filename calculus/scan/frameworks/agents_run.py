@@ -49,8 +49,10 @@ from calculus.scan.python.values import (
     Opaque,
     Trust,
     Value,
+    is_inert,
     join,
     options,
+    or_else,
     present,
     text_of,
 )
@@ -65,10 +67,6 @@ def _field(holder: Value, name: str, trust: Trust = Trust.DATA) -> Value:
         return NONE if option == NONE else Opaque(name, trust)
 
     return join(*map(read, options(holder)))
-
-
-def _or_else(value: Value, default: Value) -> Value:
-    return join(*(default if option == NONE else option for option in options(value)))
 
 
 def _is_plain(agent: Value) -> bool:
@@ -122,7 +120,7 @@ class _Run:
 
     def _model_setting(self, agent: Agent, name: str) -> Value:
         own = _field(agent.get(AGENTS.holder), name)
-        return _or_else(_field(self.setting("model_settings"), name), own)
+        return or_else(_field(self.setting("model_settings"), name), own)
 
     def _turn(self, agent: Value) -> tuple[Term, list[Value]]:
         m = self._m
@@ -134,7 +132,7 @@ class _Run:
             request = Model(AGENTS, Opaque("model")).request(m)
             return costs.seq([costs.step("turn"), request, unseen]), [agent]
         tools, handoffs = members(m, agent.get("tools")), members(m, agent.get("handoffs"))
-        name = _or_else(self.setting("model"), agent.get("model"))
+        name = or_else(self.setting("model"), agent.get("model"))
         output = (
             Opaque("output_tokens")
             if self._model_setting(agent, "extra_args") != NONE
@@ -149,11 +147,7 @@ class _Run:
         model = join(name, *(maybe(m, partial(call_back, m, get))[0] for get in providers))
         own = own_methods(m, model, "get_response", "stream_response")
         request = costs.either([request, *(callback_cost(m, method) for method in own)])
-        hooks = [
-            hook
-            for given in (self._hooks, agent.get("hooks"))
-            for hook in self._hook_methods(given)
-        ]
+        hooks = [*self._hook_methods(self._hooks), *self._hook_methods(agent.get("hooks"))]
         hooked = costs.seq(callback_cost(m, hook) for hook in hooks)
         using = cost_of(m, (partial(self._use, tool) for tool in tools))
         using = costs.seq([using, hooked if tools else costs.FREE])
@@ -200,12 +194,10 @@ class _Run:
         return found
 
     def _use(self, tool: Value) -> Value:
+        if is_inert(tool):
+            return DATA
         if isinstance(tool, Opaque):
-            return (
-                DATA
-                if tool.trust == Trust.INERT
-                else self._m.unseen("tools", why="the model calls of one tool that can't be seen")
-            )
+            return self._m.unseen("tools", why="the model calls of one tool that can't be seen")
         return call_back(self._m, tool)
 
     def guardrails(self, kind: str, agents: list[Value]) -> Term:
@@ -221,13 +213,8 @@ class _Run:
 def run_agent(m: Machine, args: Args) -> Value:
     first = args.get(0, "starting_agent")
     if first in (running := m.context.get("agents", ())) or len(running) > 6:
-        call = costs.call(costs.Request(m.file.name, m.line))
-        m.spend(
-            costs.repeat(
-                m.unknown("nested_calls", "the calls of an agent that can run itself", "endless"),
-                call,
-            )
-        )
+        count = m.unknown("nested_calls", "the calls of an agent that can run itself", "endless")
+        m.spend(costs.repeat(count, costs.call(costs.Request(m.file.name, m.line))))
         return DATA
     opaque.hand_over(m, args.named.get("context", NONE))
     given = args.get(None, "max_turns", default=MISSING)

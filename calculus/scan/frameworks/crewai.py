@@ -24,7 +24,7 @@ from calculus.scan.frameworks.common import (
     unseen_cost,
     unwrapped,
 )
-from calculus.scan.frameworks.langchain_tools import Tool, use_tool
+from calculus.scan.frameworks.langchain_tools import use_tool
 from calculus.scan.python import libraries, loops, opaque
 from calculus.scan.python.containers import List, entries_of
 from calculus.scan.python.libraries import means
@@ -40,11 +40,11 @@ from calculus.scan.python.values import (
     TRUE,
     Args,
     Const,
-    Native,
     Opaque,
     Value,
     join,
     options,
+    or_else,
     text_of,
 )
 
@@ -97,6 +97,11 @@ def request_to(m: Machine, llm: Value) -> Term:
     return costs.either([*(model.request(m) for model in models), *own])
 
 
+def _converting(request: Term) -> Term:
+    """What it costs to turn a reply into structured data."""
+    return costs.repeat(_REQUESTS * _CONVERSIONS, request)
+
+
 class _Configured(KeywordObject):
     """A keyword that is not None beats the same key in `config`."""
 
@@ -107,12 +112,7 @@ class _Configured(KeywordObject):
         config = entries_of(m, args.named.get("config", NONE))
         named = {key: value for key, value in config.known.items() if isinstance(key, str)}
         for key, value in args.named.items():
-            named[key] = join(
-                *(
-                    named.get(key, MISSING) if option == NONE else option
-                    for option in options(value)
-                )
-            )
+            named[key] = or_else(value, named.get(key, MISSING))
         super().__init__(m, Args([], named, None, args.more_named or config.rest is not None))
         for name in self.lists:
             given = options(self.get(name, List(m)))
@@ -147,7 +147,7 @@ class Agent(_Configured):
         if caller != NONE:
             caller = join(*(option for option in options(caller) if option != NONE))
             request = costs.either([request, request_to(m, caller)])
-            using = costs.seq([using, costs.repeat(_REQUESTS * _CONVERSIONS, request)])
+            using = costs.seq([using, _converting(request)])
         watching = callback_cost(m, join(self.get("step_callback"), step_callback))
         iteration = costs.seq(
             [
@@ -156,30 +156,18 @@ class Agent(_Configured):
                 for_each_tool_call(m, costs.seq([costs.either([using, delegating]), watching])),
             ]
         )
-        looking_up = (
-            costs.repeat(_REQUESTS, request)
-            if may_be_set(m, self.get("knowledge_sources")) or m.context.get("has_knowledge")
-            else costs.FREE
-        )
-        attempt = costs.seq(
-            [
-                looking_up,
-                self.features(m, *_UNBOUNDED),
-                costs.repeat(self.count(m, "max_iter", 25) + 1, iteration),
-            ]
-        )
+        has_knowledge = may_be_set(m, self.get("knowledge_sources"))
+        looking_up = _REQUESTS if has_knowledge or m.context.get("has_knowledge") else 0
+        features = self.features(m, *_UNBOUNDED)
+        iterating = costs.repeat(self.count(m, "max_iter", 25) + 1, iteration)
+        attempt = costs.seq([costs.repeat(looking_up, request), features, iterating])
         return costs.repeat(self.count(m, "max_retry_limit", 2) + 1, attempt)
 
     def do_kickoff(self, m: Machine, args: Args) -> Value:
         def work() -> Value:
-            converting = (
-                costs.repeat(_REQUESTS * _CONVERSIONS, request_to(m, self.get("llm")))
-                if args.named
-                else costs.FREE
-            )
-            m.spend(
-                costs.seq([self.execution(m, members(m, args.get(None, "tools")), []), converting])
-            )
+            converting = _converting(request_to(m, self.get("llm"))) if args.named else costs.FREE
+            working = self.execution(m, members(m, args.get(None, "tools")), [])
+            m.spend(costs.seq([working, converting]))
             return DATA
 
         return m.run(m.place("crewai", "agent"), work)
@@ -213,7 +201,7 @@ class Task(_Configured):
             *members(m, self.get("guardrails")),
         ]
         judge = Agent(m, Args([], {"llm": agent.get("llm"), "max_iter": Const(25)}))
-        converting = costs.repeat(_REQUESTS * _CONVERSIONS, request_to(m, agent.get("llm")))
+        converting = _converting(request_to(m, agent.get("llm")))
         checking = costs.either(
             callback_cost(m, c)
             if c.is_live
@@ -225,14 +213,8 @@ class Task(_Configured):
             for name in ("output_pydantic", "output_json", "response_model")
         )
         attempt = costs.seq([working, converting if is_structured else costs.FREE, checking])
-        retries = (
-            m.most(
-                join(self.get("guardrail_max_retries", Const(3)), self.get("max_retries")),
-                "guardrail_max_retries",
-            )
-            if checks
-            else 0
-        )
+        allowed = join(self.get("guardrail_max_retries", Const(3)), self.get("max_retries"))
+        retries = m.most(allowed, "guardrail_max_retries") if checks else 0
         listed = self.get("guardrails")
         guardrails = 1 if listed == NONE else m.length(listed.items(m), "guardrails") + 1
         attempts = retries * guardrails + guardrails if checks else 1
@@ -275,12 +257,8 @@ class Crew(_Configured):
         )
 
     def do_kickoff_for_each(self, m: Machine, args: Args) -> Value:
-        loops.for_each(
-            m,
-            args.get(0, "inputs"),
-            lambda _: self.do_kickoff(m, args),
-            args.get(0, "inputs").name or "inputs",
-        )
+        inputs = args.get(0, "inputs")
+        loops.for_each(m, inputs, lambda _: self.do_kickoff(m, args), inputs.name or "inputs")
         return DATA
 
     def do_train(self, m: Machine, args: Args) -> Value:
@@ -332,15 +310,8 @@ class Crew(_Configured):
             m.spend(Task(m, Args([], {"output_pydantic": DATA})).cost(m, planner, []))
         loops.for_each(m, self.get("tasks", List(m)), one, "tasks")
         for name in ("before_kickoff_callbacks", "after_kickoff_callbacks"):
-            loops.for_each(
-                m, self.get(name, List(m)), lambda callback: call_back(m, callback), name
-            )
+            loops.for_each(m, self.get(name, List(m)), partial(call_back, m), name)
         return DATA
-
-
-@means("crewai.tool", "crewai_tools.tool")
-def _tool(m: Machine, args: Args) -> Value:
-    return Tool(args.get(0)) if args.get(0).is_live else Native(_tool)
 
 
 def _other(dotted: str) -> libraries.Meaning:

@@ -170,19 +170,11 @@ class Flow(KeywordObject):
                 costs.seq(from_(name) for name, method in methods.items() if "start" in method.kind)
             )
         except CycleError:
-            limit = (
-                instance.attr(m, "max_method_calls")
-                if instance.owner.find("max_method_calls")
-                or "max_method_calls" in instance.attributes
-                else None
-            )
-            if limit is None:
-                m.note(
-                    "default", "only the default `max_method_calls` of 100 ends the flow's cycle"
-                )
-            m.spend(
-                costs.repeat(
-                    m.most(limit or Const(100), "max_method_calls") + 1, costs.seq(cost.values())
-                )
-            )
+            name = "max_method_calls"
+            limit: Value = Const(100)
+            if instance.owner.find(name) or name in instance.attributes:
+                limit = instance.attr(m, name)
+            else:
+                m.note("default", f"only the default `{name}` of 100 ends the flow's cycle")
+            m.spend(costs.repeat(m.most(limit, name) + 1, costs.seq(cost.values())))
         return DATA

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Hashable, Iterator
+import operator
+from collections.abc import Callable, Hashable, Iterator
+from functools import reduce
 from typing import Any, NamedTuple
 
 from calculus.core.resources import Amount, greater
@@ -92,20 +93,16 @@ class Onward(NamedTuple):
     sent: tuple[tuple[str, Amount], ...] = ()
 
     def plus(self, other: Onward) -> Onward:
-        sent = dict(self.sent)
-        for name, copies in other.sent:
-            sent[name] = sent.get(name, 0) + copies
-        return Onward(
-            self.named | other.named, tuple(sorted(sent.items(), key=lambda pair: pair[0]))
-        )
+        return self._combined(other, operator.add)
 
     def either(self, other: Onward) -> Onward:
+        return self._combined(other, greater)
+
+    def _combined(self, other: Onward, combine: Callable[[Amount, Amount], Amount]) -> Onward:
         sent = dict(self.sent)
         for name, copies in other.sent:
-            sent[name] = greater(sent.get(name, 0), copies)
-        return Onward(
-            self.named | other.named, tuple(sorted(sent.items(), key=lambda pair: pair[0]))
-        )
+            sent[name] = combine(sent.get(name, 0), copies)
+        return Onward(self.named | other.named, tuple((name, sent[name]) for name in sorted(sent)))
 
 
 NOWHERE = Onward()
@@ -117,16 +114,10 @@ class Shape:
     def __init__(self, parts: Entries, schema: Value, compiled_with: Args) -> None:
         self.schema, self.compiled_with = schema, compiled_with
         self._parts = parts.known
-        self.nodes = {
-            key[1][0]: present(part) for key, part in self._parts.items() if key[0] == "node"
-        }
+        self.nodes = {name: present(part) for (name,), part in self.of("node")}
         self.unknown = [present(part) for key, part in self._parts.items() if key[0] == "unknown"]
         # Such a graph would not compile, so we must have misread a name.
-        certain = [
-            key[1]
-            for key, part in self._parts.items()
-            if key[0] == "edge" and MISSING not in options(part)
-        ]
+        certain = [edge for edge, part in self.of("edge") if MISSING not in options(part)]
         if not {name for edge in certain for name in edge} <= {START, END, *self.nodes}:
             self.unknown.append(NONE)
         self.defaults = [node for _, part in self.of("defaults") for node in options(present(part))]
@@ -155,7 +146,7 @@ class Ways:
     def any_of(self, ways: list[Onward]) -> list[Onward]:
         unique = list(dict.fromkeys(ways)) or [NOWHERE]
         if self.merging:
-            return [list(itertools.accumulate(unique, Onward.either))[-1]]
+            return [reduce(Onward.either, unique)]
         if len(unique) > MOST_WAYS:
             raise TooManyWays
         return unique

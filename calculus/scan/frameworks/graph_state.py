@@ -30,6 +30,7 @@ from calculus.scan.python.values import (
     Trust,
     Value,
     as_num,
+    is_inert,
     join,
     options,
     present,
@@ -84,12 +85,9 @@ class View(Dict):
         return method.call(m, Args()) if found.kind == "property" else method
 
     def attr(self, m: Machine, name: str) -> Value:
-        is_both = name in self.first.known and hasattr(self, f"do_{name}")
-        return (
-            join(self.other_attr(m, name), super().attr(m, name))
-            if is_both
-            else super().attr(m, name)
-        )
+        if name in self.first.known and hasattr(self, f"do_{name}"):
+            return join(self.other_attr(m, name), super().attr(m, name))
+        return super().attr(m, name)
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         self.set_item(m, Const(name), value)
@@ -256,9 +254,12 @@ class Schema:
         narrow.keys_read, narrow.classes = view.keys_read, classes
         return narrow
 
-    def is_list(self, key: str) -> bool:
+    def _type_names(self, key: str) -> set[str]:
         parts = ast.walk(self._annotations.get(key, ast.Pass()))
-        return any(isinstance(part, ast.Name) and part.id in ("list", "List") for part in parts)
+        return {part.id for part in parts if isinstance(part, ast.Name)}
+
+    def is_list(self, key: str) -> bool:
+        return not self._type_names(key).isdisjoint(("list", "List"))
 
     def has_default(self, key: str) -> bool:
         return bool(self._class and self._class.find(key))
@@ -274,16 +275,8 @@ class Schema:
         for key in sorted(self.followed):
             reducer, before = self.reducers[key], self.default(key)
             default = before is not MISSING
-            is_count = "int" in {
-                hint(part)
-                for part in ast.walk(self._annotations.get(key, ast.Pass()))
-                if isinstance(part, ast.Name)
-            }
-            is_count &= not any(
-                hint(p) in ("list", "List", "dict", "Dict")
-                for p in ast.walk(self._annotations.get(key, ast.Pass()))
-                if isinstance(p, ast.Name)
-            )
+            names = self._type_names(key)
+            is_count = "int" in names and names.isdisjoint(("list", "List", "dict", "Dict"))
             if reducer in ("add", "messages"):
                 before = Const(0) if is_count else List(m)
             if is_saved:
@@ -338,24 +331,15 @@ class Schema:
             return None
         if self._m.sets_message_ids:
             return 0
-        fresh = (REPLY, Opaque("", Trust.INERT))
         return sum(
-            all(
-                o in fresh
-                or getattr(o, "trust", None) == Trust.INERT
-                or isinstance(o, (Const, List))
-                for o in options(part)
-            )
+            all(o == REPLY or isinstance(o, (Const, List)) or is_inert(o) for o in options(part))
             for part in listed.exact or ()
         )
 
     def frozen(self, values: Mapping[str, Value]) -> Known:
-        found = (
-            (key, [self._frozen(key, option) for option in options(value)])
-            for key, value in sorted(values.items())
-        )
         known = []
-        for key, parts in found:
+        for key, value in sorted(values.items()):
+            parts = [self._frozen(key, option) for option in options(value)]
             kinds = {isinstance(part, Items) for part in parts}
             if parts and None not in parts and len(kinds) == 1:
                 known.append((key, join(*sorted(filter(None, parts), key=repr))))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
+from functools import partial
 
 from calculus.core.resources import greater
 from calculus.scan.frameworks.common import (
@@ -20,6 +21,7 @@ from calculus.scan.python.libraries import means
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
+    FOREIGN,
     INERT,
     LOOSE,
     MISSING,
@@ -32,6 +34,7 @@ from calculus.scan.python.values import (
     Opaque,
     Trust,
     Value,
+    is_inert,
     join,
     options,
 )
@@ -63,11 +66,9 @@ class Runnable(Value):
     def _with_keywords(self, m: Machine, args: Args) -> Runnable:
         """A call's other keywords act as if they were bound."""
         named = {k: v for k, v in args.named.items() if k not in ("input", "inputs", "config")}
-        return (
-            self.do_bind(m, Args([], named, None, args.more_named))
-            if named or args.more_named
-            else self
-        )
+        if not named and not args.more_named:
+            return self
+        return self.do_bind(m, Args([], named, None, args.more_named))
 
     def do_stream(self, m: Machine, args: Args) -> Value:
         self.do_invoke(m, args)
@@ -116,9 +117,8 @@ class Runnable(Value):
         attempts = args.get(None, "stop_after_attempt", default=Const(3))
 
         def retried(m: Machine, parts: list[Value], given: Value, config: Entries) -> Value:
-            value, cost = m.repeatedly(lambda: invoke(m, parts[0], given, filled_in(config)))
-            m.times(cost, lambda: greater(1, m.most(attempts, "attempts")))
-            return DATA if value == NEVER else value
+            attempt = partial(invoke, m, parts[0], given, filled_in(config))
+            return m.repeat(attempt, lambda: greater(1, m.most(attempts, "attempts")))
 
         return Chain([self], retried)
 
@@ -159,7 +159,7 @@ class Runnable(Value):
             "atransform",
         ):
             return Opaque(name, Trust.FOREIGN, self.name)
-        return Opaque(name, owner=self.name)
+        return super().other_attr(m, name)
 
 
 def filled_in(config: Entries) -> Entries:
@@ -251,7 +251,7 @@ def invoke(m: Machine, runnable: Value, given: Value, config: Entries) -> Value:
                 "branches",
             )
             return LOOSE
-        if isinstance(part, Opaque) and part.trust == Trust.INERT:
+        if is_inert(part):
             return DATA
         if methods := own_methods(m, part, "invoke", "ainvoke"):
             return m.for_any(methods, lambda method: method.call(m, Args([given], more=LOOSE)))
@@ -289,10 +289,7 @@ def call_with_config(m: Machine, function: Value, given: Value, config: Entries)
 
 def _pipe(m: Machine, left: Value, right: Value) -> Value | None:
     parts = [*unwrapped(left), *unwrapped(right)]
-    if any(
-        isinstance(part, Runnable) or (isinstance(part, Opaque) and part.trust == Trust.INERT)
-        for part in parts
-    ):
+    if any(isinstance(part, Runnable) or is_inert(part) for part in parts):
         return sequence([left, right])
     return None
 
@@ -303,8 +300,7 @@ def _combined(m: Machine, callee: Opaque, args: Args) -> Value:
 
 operators.pipes.append(_pipe)
 opaque.combinators.update(pipe=_combined, with_fallbacks=_combined, assign=_combined)
-for _name in ("operator.itemgetter", "operator.attrgetter"):
-    means(_name)(lambda m, args: Native(lambda m, args: LOOSE))
+means("operator.itemgetter", "operator.attrgetter")(lambda m, args: Native(lambda m, args: LOOSE))
 
 
 @means("langchain.RunnableLambda", "langchain.chain", "langgraph.RunnableCallable")
@@ -321,9 +317,7 @@ def _legacy_chain(m: Machine, args: Args) -> Value:
 
 
 means("langchain.RunnableSequence")(
-    lambda m, args: (
-        sequence(args.positional) if not (args.more or args.named) else Opaque("", Trust.FOREIGN)
-    )
+    lambda m, args: FOREIGN if args.more or args.named else sequence(args.positional)
 )
 means(
     "langchain.RunnableParallel", "langchain.RunnableMap", "langchain.RunnablePassthrough.assign"
@@ -347,17 +341,10 @@ def _with_history(m: Machine, args: Args) -> Value:
 @means("langchain.RunnableBranch")
 def _branch(m: Machine, args: Args) -> Value:
     def one_of(m: Machine, parts: list[Value], given: Value, config: Entries) -> Value:
+        config = filled_in(config)
         for pair in parts[:-1]:
-            invoke(m, pair.item(m, Const(0)), given, filled_in(config))
-        return invoke(
-            m,
-            join(*(pair.item(m, Const(1)) for pair in parts[:-1]), *parts[-1:]),
-            given,
-            filled_in(config),
-        )
+            invoke(m, pair.item(m, Const(0)), given, config)
+        chosen = join(*(pair.item(m, Const(1)) for pair in parts[:-1]), *parts[-1:])
+        return invoke(m, chosen, given, config)
 
-    return (
-        Chain(args.positional, one_of)
-        if len(args.positional) > 1 and not args.more
-        else Opaque("", Trust.FOREIGN)
-    )
+    return Chain(args.positional, one_of) if len(args.positional) > 1 and not args.more else FOREIGN

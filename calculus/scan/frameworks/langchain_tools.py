@@ -53,11 +53,9 @@ class Tool(Runnable):
         return work()
 
     def other_attr(self, m: Machine, name: str) -> Value:
-        return (
-            self.function
-            if name in ("func", "coroutine", "_run", "_arun")
-            else super().other_attr(m, name)
-        )
+        if name in ("func", "coroutine", "_run", "_arun"):
+            return self.function
+        return super().other_attr(m, name)
 
     def bound_to(self, m: Machine, instance: Value) -> Value:
         return self
@@ -66,7 +64,7 @@ class Tool(Runnable):
         return Tool, self.function.signature(m)
 
 
-@means("langchain.tool")
+@means("langchain.tool", "crewai.tool", "crewai_tools.tool")
 def _tool(m: Machine, args: Args) -> Value:
     function = args.get(0)
     return Tool(function) if function.is_live else Native(_tool)

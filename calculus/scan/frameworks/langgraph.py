@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import itertools
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any
@@ -14,11 +16,11 @@ from calculus.scan.frameworks.graph_parts import END, START, Command, Node, Rout
 from calculus.scan.frameworks.langchain import NO_CONFIG, Runnable, call_with_config, filled_in
 from calculus.scan.python import libraries
 from calculus.scan.python.classes import Class
+from calculus.scan.python.concurrency import Done
 from calculus.scan.python.containers import Dict, Entries, List, entries_from, entries_of
 from calculus.scan.python.functions import Repeated
 from calculus.scan.python.libraries import means
 from calculus.scan.python.machine import Machine, Place
-from calculus.scan.python.standard import Done
 from calculus.scan.python.values import (
     DATA,
     LOOSE,
@@ -105,10 +107,8 @@ class Workflow(Runnable):
     do_stream_events = do_astream_log = do_astream_events
 
     def do_with_config(self, m: Machine, args: Args) -> Value:
-        changed = object.__new__(type(self))
-        vars(changed).update(
-            vars(self), bound=present(entries_from(m, args).get(_LIMIT), self.bound)
-        )
+        changed = copy.copy(self)
+        changed.bound = present(entries_from(m, args).get(_LIMIT), self.bound)
         if self.place.key not in m.was_run:
             m.built.append(changed)
         return changed
@@ -246,9 +246,7 @@ class Builder(Value):
         self._add(m, "node", [DATA], Node(Opaque("node", Trust.FOREIGN), Args()))
 
     def _add(self, m: Machine, kind: str, names: list[Value], part: Value, *more: Any) -> Value:
-        ways: list[tuple[str | None, ...]] = [()]
-        for name in names:
-            ways = [(*way, text_of(option)) for way in ways for option in options(name)]
+        ways = list(itertools.product(*(map(text_of, options(name)) for name in names)))
         known = dict(self.parts.content.known)
         for way in ways:
             key = (kind, way, *more) if None not in way else ("unknown", kind, m.line)
@@ -312,11 +310,9 @@ class Builder(Value):
 
 
 def _name_of(m: Machine, action: Value) -> Value:
-    return (
-        Const("tools")
-        if action.name == "tools" and isinstance(action, Runnable)
-        else action.attr(m, "__name__")
-    )
+    if action.name == "tools" and isinstance(action, Runnable):
+        return Const("tools")
+    return action.attr(m, "__name__")
 
 
 class _Entrypoint(Workflow):

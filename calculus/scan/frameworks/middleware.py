@@ -102,19 +102,14 @@ means("langchain.ModelFallbackMiddleware")(
 )
 
 
-def _hook(name: str) -> libraries.Meaning:
-    def decorate(m: Machine, args: Args) -> Value:
-        return (
-            _middleware("own")(m, Args([], {name: args.positional[0]}))
-            if args.positional
-            else Native(decorate)
-        )
-
-    return decorate
+def _hook(name: str, m: Machine, args: Args) -> Value:
+    if not args.positional:
+        return Native(partial(_hook, name))
+    return _middleware("own")(m, Args([], {name: args.positional[0]}))
 
 
 for _kind in _HOOKS:
-    means(f"langchain.{_kind}")(_hook(_kind))
+    means(f"langchain.{_kind}")(partial(_hook, _kind))
 means("langchain.hook_config")(lambda m, args: libraries.external("calc.first"))
 means("langchain.AgentMiddleware")(lambda m, args: INERT)
 

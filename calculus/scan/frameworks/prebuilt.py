@@ -81,11 +81,9 @@ class ToolNode(Runnable):
         commands, cost = tool_round(m, members(m, self.tools), self.wrappers)
         m.spend(cost)
         messages = Dict(m, Entries({"messages": List(m, Items(None, INERT))}))
-        return (
-            messages
-            if commands == NEVER
-            else join(messages, List(m, Items(None, commands, name="tool_calls")))
-        )
+        if commands == NEVER:
+            return messages
+        return join(messages, List(m, Items(None, commands, name="tool_calls")))
 
 
 class Agent(Workflow):
@@ -105,22 +103,13 @@ class Agent(Workflow):
         tools = members(m, listed.tools if isinstance(listed, ToolNode) else listed)
         is_structured = may_be_set(m, args.get(None, "response_format"))
         layers = Layers(m, args.get(None, "middleware"), model, is_structured)
-        request = ModelRequest(
-            m,
-            Args(
-                [],
-                {"model": join(model, *layers.fallbacks), "model_settings": Dict(m, Entries({}))},
-            ),
-        )
+        fields = {"model": join(model, *layers.fallbacks), "model_settings": Dict(m, Entries({}))}
+        request = ModelRequest(m, Args([], fields))
 
-        def answer() -> Value:
-            wrappers = layers.hooks["wrap_model_call"]
-            return wrapped(
-                m,
-                wrappers,
-                lambda r: ask(m, r.attr(m, "model"), r.attr(m, "model_settings")),
-                request,
-            )
+        def send(request: Value) -> Value:
+            return ask(m, request.attr(m, "model"), request.attr(m, "model_settings"))
+
+        answer = partial(wrapped, m, layers.hooks["wrap_model_call"], send, request)
 
         asking = costs.seq([cost_of(m, [answer]), *layers.with_each_request])
         asking = costs.repeat(layers.model_attempts, asking)

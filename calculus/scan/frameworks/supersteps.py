@@ -7,6 +7,7 @@ follows those keys. If there are too many configurations, each superstep's are m
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Hashable
 from contextlib import suppress
 from typing import NamedTuple
@@ -130,10 +131,8 @@ class _Passes:
             except TooManyWays:
                 self._merging = True
                 return self._explore((), limit, resumes)
-            schema.followed, schema.largest = (
-                self._influential(),
-                max(schema.largest, m.largest_compared),
-            )
+            schema.followed = self._influential()
+            schema.largest = max(schema.largest, m.largest_compared)
             if schema.followed and not resumes:
                 written = schema.entries(given)
                 for key in schema.followed:
@@ -231,10 +230,8 @@ class _Passes:
                 choices = ways.some_of(choices, copies)
             kept = tuple(p for p in now.state if p[0] not in self._visitor.written_by_copies)
             outcomes.append([(kept, way) for way in choices])
-        ran, count = {*now.running.named, *dict(now.running.sent)}, 1
-        for found in outcomes:
-            count *= len(found)
-        if count > MOST_WAYS:
+        ran = {*now.running.named, *dict(now.running.sent)}
+        if math.prod(map(len, outcomes)) > MOST_WAYS:
             raise TooManyWays
         later = []
         for chosen in itertools.product(*outcomes):
@@ -270,28 +267,18 @@ class _Passes:
                 named |= {target} & self.shape.nodes.keys()
                 if not self._merging:
                     arrived -= {(key, source) for source in sources}
+        waiting = frozenset(now.deferred | (named & self._deferred.keys()))
         if self._merging:
             # A deferred node may be due at any later step.
             # Copies that keep growing have no bound of ours.
-            waiting = frozenset(now.deferred | (named & self._deferred.keys()))
-            growing = depth > 2 * len(self.shape.nodes) + 8
-            sent = tuple(
-                (
-                    name,
-                    self.m.unknown(f"copies({name})", "how many copies `Send` runs at once")
-                    if growing
-                    else n,
-                )
-                for name, n in onward.sent
-            )
-            return [
-                _Configuration(
-                    Onward(frozenset(named) | waiting, sent), (), frozenset(arrived), waiting
-                )
-            ]
+            sent = onward.sent
+            if depth > 2 * len(self.shape.nodes) + 8:
+                why = "how many copies `Send` runs at once"
+                sent = tuple((name, self.m.unknown(f"copies({name})", why)) for name, _ in sent)
+            running = Onward(frozenset(named) | waiting, sent)
+            return [_Configuration(running, (), frozenset(arrived), waiting)]
         if None in self._deferred.values() or dict(onward.sent).keys() & self._deferred.keys():
             raise TooManyWays
-        waiting = frozenset(now.deferred | (named & self._deferred.keys()))
         running = Onward(frozenset(named) - waiting, onward.sent)
         waits = _Configuration(running, state, frozenset(arrived), waiting)
         if running.named:
@@ -315,11 +302,9 @@ class _Passes:
                 continue
             cost, may_send = self._visitor.visit_unnamed(part)
             sends |= may_send
-            terms.append(
-                costs.repeat(m.unknown("nodes", "how many nodes the graph has"), cost)
-                if cost is not costs.FREE
-                else cost
-            )
+            if cost is not costs.FREE:
+                cost = costs.repeat(m.unknown("nodes", "how many nodes the graph has"), cost)
+            terms.append(cost)
         step = costs.seq(terms)
         copies = m.unknown("copies", "how many copies `Send` runs at once") if sends else 0
         return Walks(costs.repeat(limit, costs.repeat(copies + 1, step)), True)

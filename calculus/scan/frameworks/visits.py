@@ -221,11 +221,8 @@ class Visitor:
                 ways = self.ways.read(command.get("goto"))
                 if isinstance(result, List):
                     every = self.ways.read(join(*(c.get("goto") for c in commands)))
-                    copies = (
-                        m.length(result.content, "commands")
-                        if any(way.sent for way in every)
-                        else 1
-                    )
+                    sends = any(way.sent for way in every)
+                    copies = m.length(result.content, "commands") if sends else 1
                     found.append((Entries({}, LOOSE), self.ways.some_of(every, copies)))
                 else:
                     found.append((self.schema.entries(command.get("update")), ways))

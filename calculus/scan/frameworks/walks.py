@@ -38,11 +38,7 @@ def walks(
     @cache
     def by_cycles(vertex: Hashable) -> Term:
         """Each cycle is given the whole limit."""
-        cycle = (
-            [other for other in cyclic if other in reach[vertex] and vertex in reach[other]]
-            if vertex in reach[vertex]
-            else []
-        )
+        cycle = [other for other in cyclic if other in reach[vertex] and vertex in reach[other]]
         onward = (
             later for member in cycle or [vertex] for later in after[member] if later not in cycle
         )
@@ -55,11 +51,9 @@ def walks(
 
     @cache
     def exactly(vertex: Hashable, left: int) -> Term:
-        return (
-            costs.seq([cost[vertex], costs.either(exactly(v, left - 1) for v in after[vertex])])
-            if left > 0
-            else costs.FREE
-        )
+        if left <= 0:
+            return costs.FREE
+        return costs.seq([cost[vertex], costs.either(exactly(v, left - 1) for v in after[vertex])])
 
     candidates = [costs.either(map(by_cycles, starts))]
     is_ground = all(isinstance(n, int) for term in cost.values() for n in measure(term))
@@ -75,11 +69,8 @@ def walks(
                 layer = list(dict.fromkeys(later for vertex in layer for later in after[vertex]))
             live = _reachable(layer, after)
             block = costs.either(exactly(vertex, _BLOCK) for vertex in cost if vertex in live)
-            candidates.append(
-                costs.seq(
-                    [costs.either(exactly(s, first) for s in starts), costs.repeat(blocks, block)]
-                )
-            )
+            lead = costs.either(exactly(start, first) for start in starts)
+            candidates.append(costs.seq([lead, costs.repeat(blocks, block)]))
     best = min(candidates, key=measure) if len(candidates) > 1 else candidates[0]
     return Walks(best, any(measure(cost[vertex])[0] != 0 for vertex in cyclic))
 

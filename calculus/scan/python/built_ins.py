@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial, reduce
 from math import prod
@@ -12,7 +13,7 @@ from calculus import formula
 from calculus.core.resources import Amount, greater, lesser
 from calculus.scan.python import classes, lazy, loops, opaque, operators, special
 from calculus.scan.python.containers import EMPTY, List, Span, sliced
-from calculus.scan.python.libraries import means
+from calculus.scan.python.libraries import Meaning, means
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
@@ -36,7 +37,7 @@ from calculus.scan.python.values import (
 )
 
 _EXACT_RANGE = 40
-_Meaning = Callable[[Machine, Args], Value]
+
 _MOST_FACTORS = 16
 
 
@@ -56,10 +57,10 @@ def first(m: Machine, args: Args) -> Value:
     return args.get(0, default=DATA)
 
 
-def _iterator(*names: str) -> Callable[[_Meaning], _Meaning]:
+def _iterator(*names: str) -> Callable[[Meaning], Meaning]:
     """As `means`, for what goes through its arguments only when it is itself gone through."""
 
-    def register(meaning: _Meaning) -> _Meaning:
+    def register(meaning: Meaning) -> Meaning:
         def deferred(m: Machine, args: Args) -> Value:
             name = names[0].rpartition(".")[2]
             return lazy.iterator(m, name, partial(meaning, m, args), args.positional)
@@ -129,9 +130,7 @@ def _range(m: Machine, args: Args) -> Value:
     )
     if (whole_of(step) or 1) < 0:
         start, stop = stop, start
-    low = hull(
-        [as_num(option) or Num(None, None) for option in options(start)] or [Num(None, None)]
-    ).low
+    low = _as_range(start).low
     most = m.most(stop, "rounds")
     if low is None:
         m.assume("a `range` does not start below 0")
@@ -144,6 +143,10 @@ def _range(m: Machine, args: Args) -> Value:
 
 def _constant_part(amount: Amount) -> Any:
     return formula.terms_of(amount).get((), 0)
+
+
+def _as_range(value: Value) -> Num:
+    return hull([as_num(o) or Num(None, None) for o in options(value)] or [Num(None, None)])
 
 
 def _tuples(m: Machine, columns: list[Items]) -> Value:
@@ -227,7 +230,7 @@ def _any_item(m: Machine, args: Args) -> Value:
     return join(List(m, args.get(0).items(m)).item(m, DATA), *args.positional[1:2])
 
 
-def _extreme(least: bool) -> Callable[[Machine, Args], Value]:
+def _extreme(least: bool) -> Meaning:
     def extreme(m: Machine, args: Args) -> Value:
         if args.more is not None:
             return join(opaque.escape(m, args), LOOSE)
@@ -238,26 +241,20 @@ def _extreme(least: bool) -> Callable[[Machine, Args], Value]:
         special.handed(m, args.positional, special.ORDER)
         if any(option.is_instance for value in args.positional for option in options(value)):
             return join(*args.positional)
-        numbers = [
-            hull([as_num(o) or Num(None, None) for o in options(v)] or [Num(None, None)])
-            for v in args.positional
-        ]
+        numbers = list(map(_as_range, args.positional))
         lows, highs = (
             [x for n in numbers if (x := getattr(n, end)) is not None] for end in ("low", "high")
         )
-        low = (
-            (min(lows) if len(lows) == len(numbers) else None) if least else max(lows, default=None)
-        )
-        high = (
-            reduce(lesser if least else greater, highs)
-            if highs and (least or len(highs) == len(numbers))
-            else None
-        )
-        return (
-            Const(low)
-            if low is not None and low == high
-            else Num(low, high, "", keys_of(*args.positional))
-        )
+        low: int | None
+        if least:
+            low = min(lows) if len(lows) == len(numbers) else None
+            high = reduce(lesser, highs) if highs else None
+        else:
+            low = max(lows, default=None)
+            high = reduce(greater, highs) if len(highs) == len(numbers) else None
+        if low is not None and low == high:
+            return Const(low)
+        return Num(low, high, "", keys_of(*args.positional))
 
     return extreme
 
@@ -269,16 +266,10 @@ means("builtins.max")(_extreme(least=False))
 @means("builtins.int")
 def _int(m: Machine, args: Args) -> Value:
     def converted(value: Value) -> Value:
-        try:
-            return (
-                Const(int(value.value))
-                if isinstance(value, Const)
-                else value
-                if isinstance(value, (Num, Opaque))
-                else DATA
-            )
-        except (TypeError, ValueError, OverflowError):
-            return DATA
+        if isinstance(value, Const):
+            with suppress(TypeError, ValueError, OverflowError):
+                return Const(int(value.value))
+        return value if isinstance(value, (Num, Opaque)) else DATA
 
     given = args.get(0, default=Const(0))
     number = special.apply(m, given, ["__int__", "__index__"], otherwise=lambda value: value)

@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Callable, Collection, Hashable
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 from calculus.scan.python import (
     declared,
@@ -18,6 +18,7 @@ from calculus.scan.python import (
     subclasses,
 )
 from calculus.scan.python.machine import Frame, Machine
+from calculus.scan.python.state import T
 from calculus.scan.python.values import (
     DATA,
     LOOSE,
@@ -38,7 +39,6 @@ from calculus.scan.python.values import (
     present,
 )
 
-T = TypeVar("T")
 _BASE = "<base>"  # the slot for the library object that an instance extends
 
 
@@ -52,13 +52,10 @@ class Class(Value):
         self.attributes = m.slots()
         outer = m.frame
         name = ".".join(filter(None, (outer.name, node.name)))
-        self.frame = m.frame = Frame(outer.module, self.attributes, name, outer, is_class=True)
+        self.frame = Frame(outer.module, self.attributes, name, outer, is_class=True)
         outer.is_captured = True
         defined = len(m.defined)
-        try:
-            m.costed(lambda: statements.execute(m, node.body))
-        finally:
-            m.frame = outer
+        m.inside(self.frame, lambda: m.costed(lambda: statements.execute(m, node.body)))
         for function in m.defined[defined:]:
             if function.qualified == f"{name}.{function.name}":
                 function.owner = self
@@ -90,11 +87,7 @@ class Class(Value):
         }
 
     def at_home(self, m: Machine, work: Callable[[], T]) -> T:
-        outer, m.frame = m.frame, self.frame.parent or self.frame
-        try:
-            return work()
-        finally:
-            m.frame = outer
+        return m.inside(self.frame.parent or self.frame, work)
 
     def typed(self, m: Machine, name: str) -> Value:
         """Any value that the field's annotation allows."""
@@ -131,9 +124,7 @@ class Class(Value):
         return self.node
 
     def call(self, m: Machine, args: Args) -> Value:
-        if self.extends("TypedDict") or any(
-            base.name == "RunnableConfig" for base in self.externals
-        ):
+        if self.extends("TypedDict", "RunnableConfig"):
             return libraries.external("builtins.dict").call(m, args)
         if self.extends("Enum", "StrEnum", "IntEnum"):
             return LOOSE
@@ -157,11 +148,9 @@ class Field(Value):
         if self._args.named.keys() & {"alias", "validation_alias"}:  # set under another name
             return LOOSE
         factory = self._args.get(None, "default_factory")
-        return (
-            self._args.get(0, "default", default=LOOSE)
-            if factory == NONE
-            else factory.call(m, Args())
-        )
+        if factory == NONE:
+            return self._args.get(0, "default", default=LOOSE)
+        return factory.call(m, Args())
 
 
 def _bound(m: Machine, found: Value, instance: Instance | None, owner: Class) -> Value:
@@ -364,10 +353,8 @@ class Super(Value):
             return _bound(m, found, instance, owner)
         if instance and name == "__init__":
             return Native(instance.initialise)
-        return (
-            instance.base.attr(m, name)
-            if instance and instance.base
-            else subclasses.unknown_attr(instance, name)
-            if instance and subclasses.dispatches(owner)
-            else Opaque(name, owner.trust, owner.name)
-        )
+        if instance and instance.base:
+            return instance.base.attr(m, name)
+        if instance and subclasses.dispatches(owner):
+            return subclasses.unknown_attr(instance, name)
+        return Opaque(name, owner.trust, owner.name)

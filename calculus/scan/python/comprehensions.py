@@ -39,11 +39,10 @@ def _build(m: Machine, node: Any, first: Value) -> Value:
     def generate(depth: int) -> Value:
         if depth == len(node.generators):
             if isinstance(made, Dict):
-                made.set_item(
-                    m, expressions.evaluate(m, node.key), expressions.evaluate(m, node.value)
-                )
-                return NONE
-            made.do_append(m, Args([expressions.evaluate(m, node.elt)]))
+                key = expressions.evaluate(m, node.key)
+                made.set_item(m, key, expressions.evaluate(m, node.value))
+            else:
+                made.do_append(m, Args([expressions.evaluate(m, node.elt)]))
             return NONE
         clause = node.generators[depth]
 

@@ -89,9 +89,6 @@ class _Pool(Value):
 
 
 class _Thread(Done):
-    def __init__(self, work: lazy.Lazy) -> None:
-        super().__init__(NONE, work)
-
     do_join = Done.do_result
 
 
@@ -107,7 +104,7 @@ def _thread(m: Machine, args: Args) -> Value:
     )
     if (target := args.get(1, "target")) != NONE:
         m.assume(_AT_ONCE)
-        return _Thread(_elsewhere(m, target.name, partial(target.call, m, call)))
+        return _Thread(NONE, _elsewhere(m, target.name, partial(target.call, m, call)))
     return DATA
 
 

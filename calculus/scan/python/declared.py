@@ -28,11 +28,15 @@ typical: list[Callable[[Machine, libraries.External, str], Value | None]] = []
 """What a framework makes of a value that is annotated with one of its types."""
 
 
+def _parts(index: ast.expr) -> list[ast.expr]:
+    return index.elts if isinstance(index, ast.Tuple) else [index]
+
+
 def literals(m: Machine, node: ast.expr | None) -> Value | None:
     """The constants of a `Literal[…]`."""
     if not isinstance(node, ast.Subscript) or expressions.hint(node.value) != "Literal":
         return None
-    parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+    parts = _parts(node.slice)
     found = join(
         *(
             expressions.evaluate(m, p.value).items(m).each
@@ -53,10 +57,7 @@ def value_of(m: Machine, node: ast.expr | None, name: str) -> Value:
         case ast.BinOp(left, ast.BitOr(), right):
             return join(value_of(m, left, name), value_of(m, right, name))
         case ast.Subscript(base, inner):
-            parts, kind = (
-                inner.elts if isinstance(inner, ast.Tuple) else [inner],
-                expressions.hint(base),
-            )
+            parts, kind = _parts(inner), expressions.hint(base)
             if kind in ("Optional", "Union"):
                 return join(
                     *(value_of(m, part, name) for part in parts), *([NONE] * (kind == "Optional"))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, cast
 
 from calculus.scan.python.lists import EMPTY, List, shallow
@@ -46,36 +47,26 @@ class Entries(Value):
         """It includes `MISSING` if the key may not be there."""
         if key in self.known:
             return self.known[key]
-        return (
-            MISSING
-            if self.rest is None
-            else join(named(self.rest, key if isinstance(key, str) else ""), MISSING)
-        )
+        if self.rest is None:
+            return MISSING
+        return join(named(self.rest, key if isinstance(key, str) else ""), MISSING)
 
-    def _combined(self, other: Value, combine: Any) -> Entries:
+    def _combined(self, other: Value, combine: Any, combine_rests: Any) -> Entries:
         assert isinstance(other, Entries)
-        known = {
-            key: combine(self.get(key), other.get(key)) for key in {**self.known, **other.known}
-        }
-        return Entries(
-            known,
-            combine(self.rest, other.rest) if self.rest and other.rest else self.rest or other.rest,
-        )
+        keys = {**self.known, **other.known}
+        known = {key: combine(self.get(key), other.get(key)) for key in keys}
+        if self.rest and other.rest:
+            return Entries(known, combine_rests(self.rest, other.rest))
+        return Entries(known, self.rest or other.rest)
 
     def joined(self, other: Value) -> Value | None:
-        return self._combined(other, join)
+        return self._combined(other, join, join)
 
     def widened(self, m: Machine, later: Value) -> Value | None:
-        return self._combined(later, lambda a, b: widen(m, a, b))
+        return self._combined(later, partial(widen, m), partial(widen, m))
 
     def updated(self, other: Entries) -> Entries:
-        known = {
-            key: present(other.get(key), self.get(key)) for key in {**self.known, **other.known}
-        }
-        return Entries(
-            known,
-            join(self.rest, other.rest) if self.rest and other.rest else self.rest or other.rest,
-        )
+        return self._combined(other, lambda old, new: present(new, old), join)
 
     def with_item(self, key: Value, value: Value) -> Entries:
         if isinstance(key, Const):
@@ -142,7 +133,7 @@ class Dict(Value):
             m.hand([key], "key")
         self.replace(m, self.content.with_item(key, value))
 
-    def _listed(self, m: Machine, make: Any) -> Items:
+    def _listed(self, make: Any) -> Items:
         listed = EMPTY
         for key, value in self.content.known.items():
             if value is not MISSING:
@@ -152,7 +143,7 @@ class Dict(Value):
         return listed if rest is None else listed.plus(Items(None, make(DATA, rest)))
 
     def items(self, m: Machine) -> Items:
-        return self._listed(m, lambda key, value: key)
+        return self._listed(lambda key, value: key)
 
     def truth(self, m: Machine) -> bool | None:
         listed = self.items(m)
@@ -196,10 +187,10 @@ class Dict(Value):
         return View(m, self, lambda: self.items(m))
 
     def do_values(self, m: Machine, args: Args) -> Value:
-        return View(m, self, lambda: self._listed(m, lambda key, value: value))
+        return View(m, self, lambda: self._listed(lambda key, value: value))
 
     def do_items(self, m: Machine, args: Args) -> Value:
-        return View(m, self, lambda: self._listed(m, lambda *pair: List.of(m, pair)))
+        return View(m, self, lambda: self._listed(lambda *pair: List.of(m, pair)))
 
 
 def entries_of(m: Machine, value: Value) -> Entries:

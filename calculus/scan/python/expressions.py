@@ -124,13 +124,9 @@ def _narrow(m: Machine, test: ast.expr, outcome: bool) -> None:
                 if operators.compare(m, op, option, against).truth(m) not in (None, outcome):
                     return NEVER
                 equal, member = (ast.Eq, ast.In) if outcome else (ast.NotEq, ast.NotIn)
-                allowed = (
-                    against
-                    if isinstance(op, equal)
-                    else against.items(m).each
-                    if isinstance(op, member) and isinstance(against, (List, Dict))
-                    else DATA
-                )
+                allowed = against if isinstance(op, equal) else DATA
+                if isinstance(op, member) and isinstance(against, (List, Dict)):
+                    allowed = against.items(m).each
                 is_text = all(
                     isinstance(o, Const) and isinstance(o.value, str) for o in options(allowed)
                 )
@@ -182,13 +178,9 @@ def _compare(m: Machine, node: ast.Compare) -> Value:
         else operators.compare(m, op, a, b)
         for op, a, b in zip(node.ops, values, values[1:], strict=False)
     ]
-    return (
-        FALSE
-        if FALSE in answers
-        else TRUE
-        if set(answers) == {TRUE}
-        else Opaque(keys=keys_of(*answers))
-    )
+    if FALSE in answers:
+        return FALSE
+    return TRUE if set(answers) == {TRUE} else Opaque(keys=keys_of(*answers))
 
 
 def _unpacked(m: Machine, node: ast.expr) -> Items:
@@ -202,11 +194,10 @@ def _listed(m: Machine, parts: Sequence[ast.expr]) -> Items:
         return Items.of([evaluate(m, part) for part in parts])
     listed = EMPTY
     for part in parts:
-        listed = listed.plus(
-            _unpacked(m, part.value)
-            if isinstance(part, ast.Starred)
-            else Items.of([evaluate(m, part)])
-        )
+        if isinstance(part, ast.Starred):
+            listed = listed.plus(_unpacked(m, part.value))
+        else:
+            listed = listed.plus(Items.of([evaluate(m, part)]))
     return listed
 
 

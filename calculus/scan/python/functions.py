@@ -10,10 +10,9 @@ from typing import Any
 
 from calculus.scan.project import File
 from calculus.scan.python import classes, expressions, libraries, opaque, statements
-from calculus.scan.python.containers import ANY_ENTRIES, Dict, Entries, List
+from calculus.scan.python.containers import Dict, Entries, List
 from calculus.scan.python.machine import Frame, Machine
 from calculus.scan.python.values import (
-    DATA,
     LOOSE,
     NEVER,
     NONE,
@@ -54,19 +53,15 @@ def _nature(node: Any, file: File) -> str:
     if isinstance(node, ast.Lambda):
         return "plain"
     last, pending = node.body[-1], list(node.body)
-    unwritten = (
-        isinstance(last, ast.Raise)
-        and last.exc
-        and expressions.hint(last.exc) == "NotImplementedError"
-    )
-    elided = (
-        isinstance(last, ast.Expr)
-        and isinstance(last.value, ast.Constant)
-        and last.value.value is ...
-    )
-    if (len(node.body) <= 2 and (unwritten or elided)) or "abstractmethod" in map(
-        expressions.hint, node.decorator_list
-    ):
+    match last:
+        case ast.Raise(ast.expr() as error):
+            is_stub = expressions.hint(error) == "NotImplementedError"
+        case ast.Expr(ast.Constant(value)):
+            is_stub = value is ...
+        case _:
+            is_stub = False
+    decorators = map(expressions.hint, node.decorator_list)
+    if (is_stub and len(node.body) <= 2) or "abstractmethod" in decorators:
         return "abstract"
     while pending and "yield" in file.text:
         part = pending.pop()
@@ -83,10 +78,8 @@ class Function(Value):
     def __init__(self, m: Machine, node: Any) -> None:
         self.node, self.name = node, getattr(node, "name", "lambda")
         frame: Frame | None = m.frame
-        self.module, self.qualified = (
-            m.frame.module,
-            ".".join(filter(None, (m.frame.name, self.name))),
-        )
+        self.module = m.frame.module
+        self.qualified = ".".join(filter(None, (m.frame.name, self.name)))
         while frame and frame.is_class:
             frame = frame.parent
         self.closure = frame if frame and frame.variables is not self.module.variables else None
@@ -139,11 +132,7 @@ class Function(Value):
 
     def at_home(self, m: Machine, work: Callable[[], Value]) -> Value:
         """For its annotations, which are evaluated only when they are needed."""
-        outer, m.frame = m.frame, Frame(self.module, m.slots(), self.qualified, self.closure)
-        try:
-            return work()
-        finally:
-            m.frame = outer
+        return m.inside(Frame(self.module, m.slots(), self.qualified, self.closure), work)
 
     def call(self, m: Machine, args: Args) -> Value:
         if m.fuel >= 0:  # otherwise it is left to be a start of its own
@@ -208,14 +197,9 @@ class Function(Value):
         finally:
             m.stack.pop()
             m.unrolled = unrolled
-        m.times(
-            cost,
-            lambda: (
-                m.unknown(f"runs({self.name})", "how often it calls itself", "endless")
-                if activation.recurs
-                else 1
-            ),
-        )
+        why = "how often it calls itself"
+        runs = partial(m.unknown, f"runs({self.name})", why, "endless")
+        m.times(cost, runs if activation.recurs else lambda: 1)
         return LOOSE if value == NEVER else value
 
     def _run(self, m: Machine, args: Args, receiver: Value | None) -> Value:
@@ -262,9 +246,7 @@ class Function(Value):
             )
         if spec.kwarg:
             others = {key: value for key, value in args.named.items() if key not in names}
-            bound[spec.kwarg.arg] = Dict(
-                m, Entries(others, ANY_ENTRIES.rest if args.more_named else None)
-            )
+            bound[spec.kwarg.arg] = Dict(m, Entries(others, LOOSE if args.more_named else None))
 
 
 def _may_reach_a_model(value: Value, depth: int = 2) -> bool:
@@ -325,9 +307,7 @@ class Repeated(Value):
         self.defers = function.defers
 
     def call(self, m: Machine, args: Args) -> Value:
-        value, cost = m.repeatedly(lambda: self.function.call(m, args))
-        m.times(cost, lambda: self.count(m))
-        return DATA if value == NEVER else value
+        return m.repeat(lambda: self.function.call(m, args), lambda: self.count(m))
 
     def other_attr(self, m: Machine, name: str) -> Value:
         return self.function.attr(m, name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import Callable, Hashable
 from functools import cache
@@ -35,6 +36,10 @@ _HARMLESS = sys.stdlib_module_names | set(
     typing_extensions urllib3 uvicorn weave weaviate websockets werkzeug wikipedia yaml yfinance
     """.split()  # noqa: SIM905
 )
+_NEVER_LOCAL = re.compile(
+    r"(langchain|langgraph)(_(core|openai|anthropic|community|swarm|supervisor)(_.*)?)?"
+    r"|crewai|openai|anthropic|typing|os|asyncio|json|logging"
+)
 _HOLDS_ANYTHING = {"session_state", "user_session", "g", "current_app", "modules"}
 
 
@@ -43,31 +48,7 @@ def family(package: str) -> str:
 
 
 def is_never_local(package: str) -> bool:
-    own = package.startswith(("langchain_", "langgraph_")) and package.split("_")[1] in (
-        "core",
-        "openai",
-        "anthropic",
-        "community",
-        "swarm",
-        "supervisor",
-    )
-    return (
-        own
-        or package in sys.builtin_module_names
-        or package
-        in (
-            "langchain",
-            "langgraph",
-            "crewai",
-            "openai",
-            "anthropic",
-            "typing",
-            "os",
-            "asyncio",
-            "json",
-            "logging",
-        )
-    )
+    return bool(_NEVER_LOCAL.fullmatch(package)) or package in sys.builtin_module_names
 
 
 def is_harmless(package: str) -> bool:

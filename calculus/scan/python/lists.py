@@ -169,21 +169,11 @@ def sliced(m: Machine, content: Items, span: Span) -> Items:
         size = max(0, stop - max(0, start or 0))
     elif span.step == NONE and start is not None and start < 0:
         size = -start
-    high = (
-        content.high
-        if size is None
-        else size
-        if content.high is None
-        else lesser(size, content.high)
-    )
-    return Items(
-        None,
-        content.each,
-        0,
-        high,
-        content.name if size is None and high is None else "",
-        content.keys,
-    )
+    if size is None:
+        name = content.name if content.high is None else ""
+        return Items(None, content.each, 0, content.high, name, content.keys)
+    high = size if content.high is None else lesser(size, content.high)
+    return Items(None, content.each, 0, high, "", content.keys)
 
 
 def shallow(value: Value) -> Hashable:

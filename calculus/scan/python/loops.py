@@ -18,19 +18,13 @@ _UNROLLING_FUEL, _HURRIED_UNROLLING_FUEL = 4000, 150
 _WHILE_ROUNDS = 1100
 
 
-def _one_round(m: Machine, body: Callable[[], Value]) -> None:
-    m.through(CONTINUE, body)
-
-
-def _after(m: Machine, exits: Exits, otherwise: Callable[[], object]) -> None:
-    """Goes on from a loop's ends. A `break` passes over its `else`."""
+def _after(m: Machine, exits: Exits) -> None:
+    """Goes on from a loop's ends."""
     broken = exits.paths.pop("break", [])
-
-    def unbroken() -> Value:
-        return m.pass_on(exits, lambda kind: kind == "normal" and otherwise())
-
-    ways = [unbroken] if exits.paths else []
-    m.choose([*ways, lambda: m.merge(exits.mark, broken)] if broken else [unbroken])
+    ways: list[Callable[[], Value]] = (
+        [partial(m.pass_on, exits)] if exits.paths or not broken else []
+    )
+    m.choose([*ways, partial(m.merge, exits.mark, broken)] if broken else ways)
 
 
 def _widened(
@@ -119,7 +113,7 @@ def _unroll(m: Machine, values: Sequence[Value], body: Callable[[Value], Value])
         for done, value in enumerate(values):
             if done and not lasts():
                 return done
-            _one_round(m, partial(body, value))
+            m.through(CONTINUE, partial(body, value))
     finally:
         m.unrolled = outer
     return len(values)
@@ -132,7 +126,7 @@ def while_loop(m: Machine, round_: Callable[[], Value], count: Callable[[], Amou
         lasts = _patience(m, seeks_count=True)
         for _ in range(_WHILE_ROUNDS // m.unrolled):
             comparisons = m.comparisons
-            _one_round(m, round_)
+            m.through(CONTINUE, round_)
             if m.comparisons == comparisons or not lasts():
                 break
         return NONE
@@ -143,4 +137,4 @@ def while_loop(m: Machine, round_: Callable[[], Value], count: Callable[[], Amou
         m.fruitless[place] += 1
         with suppress(Ended):
             exits = m.catch(BREAK, lambda: _widened(m, round_, count, False))
-    _after(m, exits, lambda: None)
+    _after(m, exits)

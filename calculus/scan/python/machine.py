@@ -15,8 +15,9 @@ from calculus.errors import LimitError, UsageError
 from calculus.scan import costs
 from calculus.scan.findings import Note, Unknown
 from calculus.scan.project import File, Project
-from calculus.scan.python.state import Slots, State
+from calculus.scan.python.state import Slots, State, T
 from calculus.scan.python.values import (
+    DATA,
     MISSING,
     NEVER,
     NONE,
@@ -179,6 +180,12 @@ class Machine(State):
         if cost is not costs.FREE:
             self.spend(costs.repeat(count(), cost))
 
+    def repeat(self, work: Callable[[], Value], count: Callable[[], Amount]) -> Value:
+        """Runs `work` up to `count` times, as a retry or a library's callback does."""
+        value, cost = self.repeatedly(work)
+        self.times(cost, count)
+        return DATA if value == NEVER else value
+
     def unseen(self, name: str, args: Args | None = None, why: str = "") -> Value:
         """A call to code that we can't see, and that might reach a model."""
         from calculus.scan.python import opaque
@@ -207,6 +214,13 @@ class Machine(State):
             self.unit = None
         self.spend(costs.of_unit(place.key, cost))
         return Opaque() if value == NEVER else value
+
+    def inside(self, frame: Frame, work: Callable[[], T]) -> T:
+        outer, self.frame = self.frame, frame
+        try:
+            return work()
+        finally:
+            self.frame = outer
 
     def within(self, work: Callable[[], Value], **context: Any) -> Value:
         outer, self.context = self.context, self.context | context

@@ -12,10 +12,8 @@ from calculus.scan import costs
 from calculus.scan.project import File, Unreadable
 from calculus.scan.python import libraries, statements, variables
 from calculus.scan.python.machine import FUEL, Frame, Machine
-from calculus.scan.python.state import Exit
+from calculus.scan.python.state import RAISE
 from calculus.scan.python.values import Const, OneOf, Opaque, Trust, Value, join, options, text_of
-
-_RAISE: tuple[Exit, ...] = ("raise",)
 
 
 class Module(Value):
@@ -35,7 +33,7 @@ class Module(Value):
                 return statements.execute(m, self.file.tree.body)
             # An error ends only its own cell.
             for _, cell in groupby(self.file.tree.body, lambda n: self.file.place(n.lineno).cell):
-                m.through(_RAISE, partial(statements.execute, m, list(cell)))
+                m.through(RAISE, partial(statements.execute, m, list(cell)))
             return self
         except Unreadable:  # its names are then unknown
             return self

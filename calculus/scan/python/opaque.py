@@ -11,7 +11,7 @@ from calculus.scan import costs
 from calculus.scan.python import special
 from calculus.scan.python.containers import ANY_ENTRIES, Dict, List
 from calculus.scan.python.machine import Machine
-from calculus.scan.python.operators import MODEL_URL
+from calculus.scan.python.operators import may_be_model_url
 from calculus.scan.python.values import (
     DATA,
     FOREIGN,
@@ -20,7 +20,6 @@ from calculus.scan.python.values import (
     Args,
     Const,
     Items,
-    Native,
     Opaque,
     Trust,
     Value,
@@ -106,11 +105,7 @@ def unseen_run(m: Machine, method: str, name: str, args: Args, *, is_sure: bool 
 
 def library_call(m: Machine, name: str, args: Args) -> Opaque:
     if name in _SENDS_HTTP:
-        urls = [option for value in args.values for option in options(value)]
-        if any(
-            getattr(url, "is_model_url", False) or MODEL_URL.search(text_of(url) or "")
-            for url in urls
-        ):
+        if may_be_model_url(*args.values):
             return cast(Opaque, m.run(m.place("http", "request"), lambda: _request(m)))
         m.assume("HTTP requests whose address does not name a model's route reach no model")
     if name in _KEEPS_NO_CALLBACK:
@@ -148,14 +143,8 @@ def escape(m: Machine, args: Args, *, foreign: bool = False) -> Opaque:
     plain = all(type(value) in (Const, Opaque) for value in given)
     for value in given if plain else list(reachable(list(given))):
         live |= value.is_live or getattr(value, "trust", 0) >= Trust.LOOSE
-        if value.is_routine or (
-            value.is_live
-            and (
-                hasattr(value, "function")
-                or hasattr(value, "defaults")
-                or isinstance(value, Native)
-            )
-        ):
+        is_function = hasattr(value, "function") or hasattr(value, "defaults")
+        if value.is_routine or (value.is_live and is_function):
             _call_back(m, value)
     if live and not plain:
         special.handed(m, given)
@@ -190,11 +179,8 @@ def hand_over(m: Machine, context: Value) -> None:
 
 
 def _call_back(m: Machine, function: Value) -> None:
-    _, cost = m.repeatedly(lambda: function.call(m, Args(more=LOOSE)))
-    m.times(
-        cost,
-        lambda: m.unknown(f"runs({function.name or 'callback'})", "how often a library calls it"),
-    )
+    name, why = f"runs({function.name or 'callback'})", "how often a library calls it"
+    m.repeat(lambda: function.call(m, Args(more=LOOSE)), lambda: m.unknown(name, why))
 
 
 def may_repeat(decorator: Value, name: str) -> bool:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from math import prod
 from typing import Any
 
 from calculus.scan.python import special
@@ -78,20 +79,19 @@ def _pairs(left: Value, right: Value) -> list[tuple[Value, Value]]:
     return list(itertools.product(options(left), options(right)))
 
 
+def may_be_model_url(*parts: Value) -> bool:
+    every = (option for part in parts for option in options(part))
+    return any(getattr(o, "is_model_url", 0) or MODEL_URL.search(text_of(o) or "") for o in every)
+
+
 def _vague(*parts: Value) -> Opaque:
-    every = [option for part in parts for option in options(part)]
-    url = any(
-        getattr(o, "is_model_url", False) or MODEL_URL.search(text_of(o) or "") for o in every
-    )
-    trust = max([Trust.DATA, *(o.trust for o in every if isinstance(o, Opaque))])
-    return Opaque("", trust, None, keys_of(*parts), url)
+    trusts = (o.trust for part in parts for o in options(part) if isinstance(o, Opaque))
+    return Opaque("", max([Trust.DATA, *trusts]), None, keys_of(*parts), may_be_model_url(*parts))
 
 
 def text(parts: Sequence[Value]) -> Value:
     choices = [options(part) for part in parts]
-    ways = 1
-    for found in choices:
-        ways *= len(found)
+    ways = prod(map(len, choices))
     if ways <= 24 and all(isinstance(o, Const) for found in choices for o in found):
         pieces = [[str(o.value) for o in found if isinstance(o, Const)] for found in choices]
         texts = ["".join(way) for way in itertools.product(*pieces)]
@@ -259,13 +259,9 @@ def _ordered(op: type, x: Num, y: Num) -> bool | None:
     if op in _ORDER:
         strict = op is ast.Lt
         return True if below(x, y, strict) else False if below(y, x, not strict) else None
-    return (
-        False
-        if below(x, y, 1) or below(y, x, 1)
-        else True
-        if below(x, y, 0) and below(y, x, 0)
-        else None
-    )
+    if below(x, y, 1) or below(y, x, 1):
+        return False
+    return True if below(x, y, 0) and below(y, x, 0) else None
 
 
 def _contains(m: Machine, container: Value, value: Value) -> bool | None:

@@ -143,7 +143,7 @@ def _any_times(m: Machine, instance: Any, name: str) -> None:
     # Most cost nothing, and are not worth what repeating them would blur.
     if m.fuel < 0 or m.imagining(partial(m.costed, work))[1] is not costs.FREE:
         why = "how often Python or a library calls it"
-        m.times(m.repeatedly(work)[1], lambda: m.unknown(f"runs({name})", why))
+        m.repeat(work, lambda: m.unknown(f"runs({name})", why))
 
 
 def shown(m: Machine, value: Value, names: Collection[str]) -> Value:

@@ -11,8 +11,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from calculus.scan.python import classes, holders, opaque, operators  # noqa: F401
-from calculus.scan.python.concurrency import Done
+from calculus.scan.python import classes, concurrency, holders, opaque, operators  # noqa: F401
 from calculus.scan.python.containers import EMPTY, Dict, Entries, List, entries_from, entries_of
 from calculus.scan.python.functions import Function, Partial
 from calculus.scan.python.libraries import constants, means
@@ -34,8 +33,6 @@ from calculus.scan.python.values import (
     present,
     text_of,
 )
-
-__all__ = ["Done"]
 
 constants["typing.TYPE_CHECKING"] = FALSE
 means("builtins.dict", "collections.OrderedDict")(lambda m, args: Dict(m, entries_from(m, args)))

@@ -21,7 +21,7 @@ Exit: TypeAlias = Literal["normal", "return", "raise", "break", "continue"]
 EVERY_EXIT: tuple[Exit, ...] = ("return", "raise", "break", "continue")
 BREAK: tuple[Exit, ...] = ("break",)
 CONTINUE: tuple[Exit, ...] = ("continue",)
-_RAISE: tuple[Exit, ...] = ("raise",)
+RAISE: tuple[Exit, ...] = ("raise",)
 _LEAVING: tuple[Exit, ...] = ("return", "raise", "break")
 _ROUNDS = 5
 
@@ -255,7 +255,7 @@ class State:
     def costed(self, work: Callable[[], Value]) -> tuple[Value, Term]:
         """Runs `work`, and returns its cost unspent. The value is `NEVER` if it always raises."""
         start = len(self.cost)
-        value = self.through(_RAISE, work)
+        value = self.through(RAISE, work)
         cost = costs.seq(self.cost[start:]) if len(self.cost) > start else costs.FREE
         del self.cost[start:]
         return NEVER if value is None else value, cost

@@ -101,10 +101,7 @@ def _counter(m: Machine, node: ast.expr) -> tuple[Value, Value] | None:
             if getattr(expressions.evaluate(m, callee), "dotted", "") == "itertools.count" and all(
                 [*(not isinstance(part, ast.Starred) for part in given), *(k.arg for k in named)]
             ):
-                args = Args(
-                    [expressions.evaluate(m, part) for part in given],
-                    {str(part.arg): expressions.evaluate(m, part.value) for part in named},
-                )
+                args = expressions.arguments(m, node)
                 return args.get(0, "start", default=Const(0)), args.get(1, "step", default=Const(1))
     return None
 

@@ -281,6 +281,15 @@ def present(value: Value, otherwise: Value = NEVER) -> Value:
     return join(*(otherwise if option is MISSING else option for option in options(value)))
 
 
+def or_else(value: Value, default: Value) -> Value:
+    """`value`, with `default` wherever it may be None."""
+    return join(*(default if option == NONE else option for option in options(value)))
+
+
+def is_inert(value: Value) -> bool:
+    return isinstance(value, Opaque) and value.trust == Trust.INERT
+
+
 def text_of(value: Value) -> str | None:
     return value.value if isinstance(value, Const) and isinstance(value.value, str) else None
 

@@ -40,11 +40,8 @@ def widen(m: Machine, earlier: Value, later: Value) -> Value:
             if both == before and any(isinstance(value, Num) for value in kept):
                 continue
             kept = [value for value in kept if not as_num(value)]
-            low, high = (
-                new if new == old else None
-                for new, old in ((both.low, before.low), (both.high, before.high))
-            )
-            assert low is None or isinstance(low, int)
+            low = both.low if both.low == before.low else None
+            high = both.high if both.high == before.high else None
             option = Num(low, high, "", both.keys)
         elif text_of(option) is not None and sum(text_of(value) is not None for value in kept) > 1:
             option = DATA
