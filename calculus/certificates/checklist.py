@@ -10,26 +10,26 @@ from typing import NamedTuple
 from calculus import limits
 
 
-class Entry(NamedTuple):
+class Remark(NamedTuple):
     check: str  # a stable name
     message: str
 
 
 @dataclass
 class Checklist:
-    checked: list[Entry] = field(default_factory=list)
-    not_checked: list[Entry] = field(default_factory=list)
-    mismatches: list[Entry] = field(default_factory=list)
+    checked: list[Remark] = field(default_factory=list)
+    not_checked: list[Remark] = field(default_factory=list)
+    mismatches: list[Remark] = field(default_factory=list)
 
     def record(self, check: str, faults: Iterable[str], otherwise: str) -> None:
         """Records the faults, or if there are none, that `otherwise` is so."""
-        found = [Entry(check, fault) for fault in islice(faults, limits.ERRORS)]
+        found = [Remark(check, fault) for fault in islice(faults, limits.ERRORS)]
         self.mismatches += found
         if not found:
-            self.checked.append(Entry(check, otherwise))
+            self.checked.append(Remark(check, otherwise))
 
     def fail(self, check: str, message: str) -> None:
-        self.mismatches.append(Entry(check, message))
+        self.mismatches.append(Remark(check, message))
 
     def skip(self, check: str, message: str) -> None:
-        self.not_checked.append(Entry(check, message))
+        self.not_checked.append(Remark(check, message))

@@ -57,19 +57,19 @@ def file_changed(path: str, certified: Subject) -> str:
     return message
 
 
-class Comparison(NamedTuple):
+class SourceCheck(NamedTuple):
     faults: list[str]
     left_out: Sequence[str] = ()  # the source's workflows that the certificate does not cover
 
 
-def compare_with_source(certificate: Certificate, source: str) -> Comparison:
+def compare_with_source(certificate: Certificate, source: str) -> SourceCheck:
     """Certifies the source again, with the same options, and compares all that results."""
     names = [claim.name for claim in certificate.claims]
     if certificate.language == "wf":
         if os.path.isdir(source):
             source = os.path.join(source, os.path.basename(certificate.subjects[0].name))
         if Subject.of_file(source).digest != certificate.subjects[0].digest:
-            return Comparison([file_changed(source, certificate.subjects[0])])
+            return SourceCheck([file_changed(source, certificate.subjects[0])])
     elif not os.path.exists(source):
         raise UsageError(f"cannot read {source}: there is no such file")
     try:
@@ -82,7 +82,7 @@ def compare_with_source(certificate: Certificate, source: str) -> Comparison:
 
             scanned = ScannedSource(source, list(certificate.params.items()), certificate.flags)
             if faults := list(_file_faults(certificate, scanned.subjects, base_folder(source))):
-                return Comparison(faults)
+                return SourceCheck(faults)
             fresh, present = scanned.certify(names, certificate.claims[0].budget), scanned.names
     except (NotCertifiable, UsageError) as error:  # the options were the certificate's
         faults, present = [f"the source can't be certified as recorded: {error}"], []
@@ -90,7 +90,7 @@ def compare_with_source(certificate: Certificate, source: str) -> Comparison:
         faults = list(_differences(certificate, fresh))
     repriced = faults and any(price_changes(certificate))
     cause = "; the files are unchanged, but the price table is not" if repriced else ""
-    return Comparison([fault + cause for fault in faults], sorted({*present} - {*names}))
+    return SourceCheck([fault + cause for fault in faults], sorted({*present} - {*names}))
 
 
 def _file_faults(certificate: Certificate, read: list[Subject], folder: str) -> Iterator[str]:

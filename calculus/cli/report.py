@@ -13,7 +13,7 @@ from calculus.errors import UsageError
 from calculus.formats.trace import read_trace
 from calculus.report.html import from_check, from_scan
 from calculus.report.html.page import Entry, page
-from calculus.report.html.recorded_run import RecordedRun, recorded_run_cards, replay_trace
+from calculus.report.html.recorded_run import ReplayedRun, recorded_run_cards, replay_trace
 from calculus.report.html.section import Figure
 from calculus.report.terminal import printable
 from calculus.scan.project import Project
@@ -53,7 +53,7 @@ def run(options: argparse.Namespace) -> int:
     programs = _load(files, options.set, shared=bool(code))
 
     entries: list[Entry] = []
-    runs: dict[int, RecordedRun] = {}
+    runs: dict[int, ReplayedRun] = {}
     for program in programs:
         for section, outcome in from_check.sections(program, options.workflow, options.timeout):
             if trace and outcome and outcome.runnable and section.name == trace.workflow:

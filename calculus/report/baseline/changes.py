@@ -19,7 +19,7 @@ _NOTHING = Bound(0)
 _MOST_FACTORS = 12  # rewriting a product can double its terms for every two factors
 
 
-class Move(NamedTuple):
+class Shift(NamedTuple):
     """How a workflow's bound on one resource changed."""
 
     resource: str
@@ -34,7 +34,7 @@ class Change(NamedTuple):
     status: Status
     old: WorkflowBounds | None
     new: WorkflowBounds | None
-    moves: list[Move]  # only the resources that moved, dollars first
+    moves: list[Shift]  # only the resources that moved, dollars first
 
     @property
     def workflow(self) -> WorkflowBounds:
@@ -86,7 +86,7 @@ def _change(old: WorkflowBounds | None, new: WorkflowBounds | None) -> Change:
     before, after = old.bounds or {} if old else {}, new.bounds if new else {}
     if after is None:
         spent = [resource for resource, bound in before.items() if bound != _NOTHING]
-        lost = [Move(r, before[r], Bound(), "unsure") for r in _dollars_first(spent)]
+        lost = [Shift(r, before[r], Bound(), "unsure") for r in _dollars_first(spent)]
         return Change("broken", old, new, lost)
     moves = list(_moves(before, after, widened(old, new)))
     if not (old and new):
@@ -112,7 +112,7 @@ def _dollars_first(resources: Sequence[str]) -> list[str]:
     return sorted(resources, key=lambda resource: resource != "usd")
 
 
-def _moves(before: Mapping[str, Bound], after: Mapping[str, Bound], wider: bool) -> Iterator[Move]:
+def _moves(before: Mapping[str, Bound], after: Mapping[str, Bound], wider: bool) -> Iterator[Shift]:
     for resource in _dollars_first([*{**after, **before}]):
         old, new = before.get(resource, _NOTHING), after.get(resource, _NOTHING)
         moved = direction(old, new)
@@ -122,7 +122,7 @@ def _moves(before: Mapping[str, Bound], after: Mapping[str, Bound], wider: bool)
         if (left_out or elsewhere) and moved != "rose":
             moved = "unsure"
         if moved != "unchanged":
-            yield Move(resource, old, new, moved)
+            yield Shift(resource, old, new, moved)
 
 
 def direction(old: Bound, new: Bound) -> Direction:

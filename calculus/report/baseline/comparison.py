@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from calculus import units
 from calculus.formats.baseline import Bound
-from calculus.report.baseline.changes import Change, Move, Status, widened
+from calculus.report.baseline.changes import Change, Shift, Status, widened
 from calculus.report.findings import Finding, Level, Location
 from calculus.report.terminal import printable
 
@@ -78,7 +78,7 @@ def _amount(resource: str, bound: Bound) -> str:
     return f"{text} and unpriced calls" if bound.partial else text
 
 
-def _move(move: Move, status: Status) -> str:
+def _move(move: Shift, status: Status) -> str:
     old, new = _amount(move.resource, move.old), _amount(move.resource, move.new)
     text = new if status == "new" else old if status == "removed" else f"{old} → {new}"
     return text if move.resource == "usd" and "$" in text else f"{move.resource} {text}"

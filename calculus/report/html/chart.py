@@ -31,7 +31,7 @@ class Column(NamedTuple):
         return " to ".join(map(amounts.count, ends))
 
 
-class Mark(NamedTuple):
+class Marker(NamedTuple):
     position: int
     label: str
     tone: str
@@ -71,7 +71,9 @@ class Chart:
         """Measured from the top, and so rounded down."""
         return f"{10_000 * (self._top - amount) // self._top / 100:g}%"
 
-    def figure(self, summary: str, mark: Mark | None = None, heads: Sequence[str] = ()) -> Element:
+    def figure(
+        self, summary: str, mark: Marker | None = None, heads: Sequence[str] = ()
+    ) -> Element:
         """Draws the chart. `summary` is its alt text; `heads` label heights and remarks."""
         drawing = tag(
             "svg",
@@ -160,7 +162,7 @@ class Chart:
             return None
         return tag("rect.danger", width="100%", height=self._y(*self._budgets))
 
-    def _mark(self, mark: Mark) -> Element:
+    def _mark(self, mark: Marker) -> Element:
         x = self._x(mark.position)
         column = next(c for c in self._columns if c.first <= mark.position <= c.last)
         y = self._y(column.height or 0)

@@ -15,7 +15,7 @@ from calculus.core import derived, terms
 from calculus.core.resources import whole
 from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Site, Skip, Term, Tool
 from calculus.report.html import amounts
-from calculus.report.html.chart import COLUMNS, Chart, Column, Mark, spans
+from calculus.report.html.chart import COLUMNS, Chart, Column, Marker, spans
 from calculus.report.html.markup import card, clipped, note, prose, tag
 from calculus.report.html.section import Analysis, View
 
@@ -103,7 +103,7 @@ def spend_card(run: CostliestRun) -> Element:
     if crossed:
         summary += _crossing(run, noun, *crossed)
         label = f"{noun} {amounts.count(crossed[0])}: {crossed[1].step.site.label}"
-        mark = Mark(crossed[0], label, "bad")
+        mark = Marker(crossed[0], label, "bad")
     chart = Chart(resource, columns, f"{noun} of the run", f"{resource} spent so far")
     return card(
         "spend",

@@ -13,7 +13,7 @@ from calculus.core.checker import bound, summarise
 from calculus.diagnostics import Diagnostic
 from calculus.report.html import amounts
 from calculus.report.html.markup import clipped
-from calculus.report.html.section import EXAMPLE, Analysis, Figure, Message, Section, Tone, View
+from calculus.report.html.section import EXAMPLE, Analysis, Figure, Notice, Section, Tone, View
 from calculus.syntax.program import Program
 from calculus.syntax.source import Source
 
@@ -68,9 +68,9 @@ def _summary(outcome: Outcome, own: Sequence[Diagnostic]) -> str:
     return "It has no budget. No run spends more than these bounds."
 
 
-def _message(found: Diagnostic, source: Source) -> Message:
+def _message(found: Diagnostic, source: Source) -> Notice:
     start = found.span[0]
-    return Message(
+    return Notice(
         found.severity,
         found.code,
         found.message,

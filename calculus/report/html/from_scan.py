@@ -10,7 +10,7 @@ from calculus import formula, units
 from calculus.check.solver import Solver
 from calculus.core.terms import Loop, Term, postorder, with_children
 from calculus.report.html import amounts
-from calculus.report.html.section import EXAMPLE, Analysis, Figure, Message, Section, Tone, View
+from calculus.report.html.section import EXAMPLE, Analysis, Figure, Notice, Section, Tone, View
 from calculus.scan.bounds import Cost, Result, Scan, over_budget, readable
 from calculus.scan.costs import ModelCall
 from calculus.scan.project import Project
@@ -33,16 +33,16 @@ def section(result: Result, project: Project, budget: Mapping[str, int]) -> Sect
     def where(file: str, line: int) -> str:
         return str(project.place(file, line)) if file else ""
 
-    failures = [Message("error", "over-budget", why) for why in over_budget(result, budget)]
+    failures = [Notice("error", "over-budget", why) for why in over_budget(result, budget)]
     notes = [
-        Message(_SEVERITIES[note.kind], "", note.text, where(note.file, note.line))
+        Notice(_SEVERITIES[note.kind], "", note.text, where(note.file, note.line))
         for note in result.notes
         if note.kind in _SEVERITIES
     ]
     if cost.amounts and cost.attempts != 1:
         times = f"up to {cost.attempts}" if cost.attempts else "an unknown number of"
         text = f"the SDK may send each call {times} times; the bound counts those that succeed"
-        notes.append(Message("note", "", text))
+        notes.append(Notice("note", "", text))
     tone, summary = _CATEGORIES[result.category]
     return Section(
         unit.name or unit.file,

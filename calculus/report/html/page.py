@@ -17,7 +17,7 @@ from calculus.report.html import amounts
 from calculus.report.html.chart import meter
 from calculus.report.html.costliest import CostliestRun, spend_card
 from calculus.report.html.markup import Content, card, clipped, note, prose, table, tag
-from calculus.report.html.section import Analysis, Figure, Message, Section, View
+from calculus.report.html.section import Analysis, Figure, Notice, Section, View
 from calculus.report.html.structure import structure_card
 from calculus.report.html.sweep import sweep_cards
 
@@ -183,7 +183,7 @@ def _tile(figure: Figure) -> Element:
     )
 
 
-def _findings(messages: Sequence[Message]) -> Iterator[Element]:
+def _findings(messages: Sequence[Notice]) -> Iterator[Element]:
     if not messages:
         return
     found = (

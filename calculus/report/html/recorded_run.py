@@ -23,7 +23,7 @@ from calculus.syntax.program import Program
 _ROWS = 24
 
 
-class RecordedRun(NamedTuple):
+class ReplayedRun(NamedTuple):
     trace: Trace
     program: Program
     outcome: Outcome
@@ -36,7 +36,7 @@ class RecordedRun(NamedTuple):
         return [r for r, limit in self.trace.budget.items() if spend[r] > limit]
 
 
-def replay_trace(trace: Trace, program: Program, outcome: Outcome) -> RecordedRun:
+def replay_trace(trace: Trace, program: Program, outcome: Outcome) -> ReplayedRun:
     steps, fault = [], None
     try:
         plan = Plan(program, outcome, trace.params)
@@ -45,10 +45,10 @@ def replay_trace(trace: Trace, program: Program, outcome: Outcome) -> RecordedRu
                 steps.append(step)
     except (NotARun, UsageError) as error:
         fault = str(error)
-    return RecordedRun(trace, program, outcome, steps, fault)
+    return ReplayedRun(trace, program, outcome, steps, fault)
 
 
-def recorded_run_cards(recorded: RecordedRun) -> Iterator[Element]:
+def recorded_run_cards(recorded: ReplayedRun) -> Iterator[Element]:
     trace, steps = recorded.trace, recorded.steps
     if recorded.fault:
         text = f"The trace is not a run of this workflow: {recorded.fault}."
@@ -88,7 +88,7 @@ def recorded_run_cards(recorded: RecordedRun) -> Iterator[Element]:
         yield card("actual", "What each step spent", _by_step(recorded, resource))
 
 
-def _ending(recorded: RecordedRun) -> str:
+def _ending(recorded: ReplayedRun) -> str:
     trace, closing = recorded.trace, recorded.trace.closing
     text = f"The run {closing.status}" if closing else "The trace ends before the run did"
     text += f", with {amounts.settings(trace.params)}" if trace.params else ""
@@ -96,7 +96,7 @@ def _ending(recorded: RecordedRun) -> str:
     return text + "".join(f" It went over its `{r}` budget." for r in recorded.overspent)
 
 
-def _chart(recorded: RecordedRun, resource: str) -> Iterator[Element]:
+def _chart(recorded: ReplayedRun, resource: str) -> Iterator[Element]:
     steps, budget = recorded.steps, recorded.trace.budget.get(resource)
     caps = [0, *accumulate(step.cap.get(resource, 0) for step in steps)]
     spent = [0, *accumulate(step.spend.get(resource, 0) for step in steps)]
@@ -113,7 +113,7 @@ def _chart(recorded: RecordedRun, resource: str) -> Iterator[Element]:
         yield note(sampled("step"))
 
 
-def _by_step(recorded: RecordedRun, resource: str) -> Element:
+def _by_step(recorded: ReplayedRun, resource: str) -> Element:
     by_site: dict[Site, list[PerformedStep]] = {}
     for step in recorded.steps:
         by_site.setdefault(step.node.site, []).append(step)

@@ -22,7 +22,7 @@ class Figure(NamedTuple):
     remark: str = ""
 
 
-class Message(NamedTuple):
+class Notice(NamedTuple):
     severity: str
     code: str
     text: str
@@ -60,7 +60,7 @@ class Section(NamedTuple):
     tone: Tone
     summary: str
     figures: Sequence[Figure] = ()
-    messages: Sequence[Message] = ()
+    messages: Sequence[Notice] = ()
     assumptions: Sequence[str] = ()
     unknowns: Sequence[str] = ()
     analysis: Callable[[], Analysis] | None = None  # made only for the workflows that are drawn

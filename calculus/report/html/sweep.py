@@ -11,7 +11,7 @@ from calculus.check.search import greatest, least, safe_up_to, value_at
 from calculus.check.solver import Solver, Undecided, Values
 from calculus.errors import LimitError
 from calculus.report.html import amounts
-from calculus.report.html.chart import COLUMNS, Chart, Column, Mark, spans
+from calculus.report.html.chart import COLUMNS, Chart, Column, Marker, spans
 from calculus.report.html.markup import card, note, prose, tag
 from calculus.report.html.section import EXAMPLE, Analysis, View
 from calculus.syntax.scope import Condition
@@ -85,7 +85,7 @@ class _Sweep:
             summary += f" Held at {amounts.settings(self.held)}."
         mark = None
         if fits is not None and low <= fits <= high:
-            mark = Mark(
+            mark = Marker(
                 fits, f"fits up to {amounts.count(fits)}" if fits < 10**9 else "fits", "good"
             )
         chart = Chart(self.resource, columns, self.name, f"{self.resource}, at most")

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator, Mapping
 
 from calculus.providers import clients
-from calculus.scan.caps.calls import Call
+from calculus.scan.caps.calls import CallSite
 from calculus.scan.caps.resolver import Resolver
 from calculus.scan.caps.scopes import Ref
 
@@ -19,7 +19,9 @@ _ARGUMENTS = {
 }
 
 
-def spending_beyond_cap(call: Call, given: Mapping[str, Ref], resolver: Resolver) -> Iterator[str]:
+def spending_beyond_cap(
+    call: CallSite, given: Mapping[str, Ref], resolver: Resolver
+) -> Iterator[str]:
     given = {name: ref for name, ref in given.items() if resolver.constant(ref) is not None}
     for name in clients.REPLY_COUNTS:
         if name in given and resolver.constant(given[name]) != 1:

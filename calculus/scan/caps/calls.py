@@ -8,24 +8,24 @@ from typing import NamedTuple
 
 from calculus.providers.clients import CAP_NAMES, Client
 from calculus.scan.caps.recognise import identify
-from calculus.scan.caps.resolver import UNKNOWN, Options, Resolver
+from calculus.scan.caps.resolver import UNKNOWN, Keywords, Resolver
 from calculus.scan.caps.scopes import Module, Ref, Scope
 
 _SETTERS = {*CAP_NAMES, "model_settings", "generation_config"}
 
 
-class Call(NamedTuple):
+class CallSite(NamedTuple):
     """A call in the source that makes a model object or sends a request."""
 
     node: ast.Call
     scope: Scope
     dotted: str
     client: Client
-    given: Options
+    given: Keywords
     capped_later: bool  # other code gives a cap to the object that it makes
 
 
-def model_calls(modules: Sequence[Module], resolver: Resolver) -> Iterator[Call]:
+def model_calls(modules: Sequence[Module], resolver: Resolver) -> Iterator[CallSite]:
     later = {
         node for m in modules for ref in _given_caps(m, resolver) for node in _chain(ref, resolver)
     }
@@ -41,7 +41,7 @@ def model_calls(modules: Sequence[Module], resolver: Resolver) -> Iterator[Call]
                 given.values.setdefault("model", Ref(node.args[0], scope))
             client = identify(dotted, given, resolver)
             if client and not any((node, name) in bound for name in client.call_caps):
-                yield Call(node, scope, dotted, client, given, node in later)
+                yield CallSite(node, scope, dotted, client, given, node in later)
 
 
 def _target(call: ast.Call, scope: Scope, resolver: Resolver) -> tuple[str, bool]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from calculus.scan.caps.edits import Source, Splice
+from calculus.scan.caps.edits import RawFile, Splice
 from calculus.scan.caps.findings import Finding
 from calculus.scan.notebooks import parse
 from calculus.scan.project import File
@@ -50,7 +50,7 @@ def make_patch(findings: Sequence[Finding], files: Sequence[File]) -> Patch:
 def _edited(raw: bytes, findings: Sequence[Finding]) -> bytes | None:
     """None unless the result parses."""
     try:
-        source = Source(raw)
+        source = RawFile(raw)
         # A set, since calls may share settings or need the same import.
         splices: set[Splice] = {s for f in findings for edit in f.fix for s in edit.splices(source)}
         for start, end, text in sorted(splices, reverse=True):

@@ -21,7 +21,7 @@ class Splice(NamedTuple):
     text: bytes
 
 
-class Source:
+class RawFile:
     """Finds syntax nodes in a file's bytes. Raises `SyntaxError` if it can't be decoded."""
 
     def __init__(self, raw: bytes) -> None:
@@ -49,7 +49,7 @@ class Source:
 
 class Edit(NamedTuple):
     file: File
-    splices: Callable[[Source], list[Splice]]
+    splices: Callable[[RawFile], list[Splice]]
 
 
 def replace(file: File, node: Node, text: str) -> Edit:
@@ -57,7 +57,7 @@ def replace(file: File, node: Node, text: str) -> Edit:
 
 
 def surround(file: File, node: Node, before: str, after: str) -> Edit:
-    def splices(source: Source) -> list[Splice]:
+    def splices(source: RawFile) -> list[Splice]:
         start, end = source.span(node)
         return [Splice(start, start, before.encode()), Splice(end, end, after.encode())]
 
@@ -68,7 +68,7 @@ def rename(file: File, key: ast.keyword | ast.expr, name: str) -> Edit:
     if not isinstance(key, ast.keyword):
         return replace(file, key, f'"{name}"')
 
-    def splices(source: Source) -> list[Splice]:
+    def splices(source: RawFile) -> list[Splice]:
         start = source.span(key)[0]
         return [Splice(start, start + len(key.arg or ""), name.encode())]
 
@@ -76,7 +76,7 @@ def rename(file: File, key: ast.keyword | ast.expr, name: str) -> Edit:
 
 
 def precede(file: File, statement: ast.stmt, text: str) -> Edit:
-    def splices(source: Source) -> list[Splice]:
+    def splices(source: RawFile) -> list[Splice]:
         start, layout = source.span(statement)[0], source.line_break(statement)
         return [Splice(start, start, text.encode() + (layout[1] + layout[0] if layout else b"; "))]
 
@@ -94,7 +94,7 @@ def append(file: File, holder: ast.Call | ast.Dict, name: str, value: str) -> Ed
         item, parts = f'"{name}": {value}'.encode(), [*holder.values]
         heads = [key or part for key, part in zip(holder.keys, parts, strict=True)]
 
-    def splices(source: Source) -> list[Splice]:
+    def splices(source: RawFile) -> list[Splice]:
         close = source.span(holder)[1] - 1
         if source.raw[close : close + 1] not in (b")", b"}"):
             raise ValueError("before Python 3.12, positions inside an f-string can be wrong")

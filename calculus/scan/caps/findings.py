@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 from calculus.providers.clients import CAP_NAMES
 from calculus.scan.caps import fixes
 from calculus.scan.caps.beyond_cap import spending_beyond_cap
-from calculus.scan.caps.calls import Call, model_calls
+from calculus.scan.caps.calls import CallSite, model_calls
 from calculus.scan.caps.edits import Edit
-from calculus.scan.caps.resolver import Options, Resolver, is_none
+from calculus.scan.caps.resolver import Keywords, Resolver, is_none
 from calculus.scan.caps.scopes import Ref
 from calculus.scan.project import Place, Project, Unreadable
 
@@ -49,11 +49,11 @@ def find(project: Project, cap: int) -> tuple[list[Finding], int]:
     return found, len(calls)
 
 
-def _parameter(call: Call) -> str:
+def _parameter(call: CallSite) -> str:
     return ".".join(filter(None, [call.client.holder or call.client.by_name, call.client.caps[0]]))
 
 
-def _judge(call: Call, resolver: Resolver, cap: int) -> Iterator[Verdict]:
+def _judge(call: CallSite, resolver: Resolver, cap: int) -> Iterator[Verdict]:
     client, given = call.client, call.given
     settings = resolver.options(given.values.get(client.holder)) if client.holder else given
     extras = [resolver.options(settings.values.get(name)) for name in _PASSED_ON]
@@ -80,7 +80,7 @@ def _judge(call: Call, resolver: Resolver, cap: int) -> Iterator[Verdict]:
 
 
 def _by_parameter(
-    call: Call, settings: Options, hidden: bool, resolver: Resolver, cap: int
+    call: CallSite, settings: Keywords, hidden: bool, resolver: Resolver, cap: int
 ) -> Iterator[Verdict]:
     client, right = call.client, f"`{_parameter(call)}`"
     written = (name for name in client.caps if name in settings.values)
@@ -111,7 +111,7 @@ def _by_parameter(
         yield "uncapped", f"no output cap; set {right}{advice}", fixes.add(call, settings, cap)
 
 
-def _by_name(call: Call, resolver: Resolver, cap: int) -> Iterator[Verdict]:
+def _by_name(call: CallSite, resolver: Resolver, cap: int) -> Iterator[Verdict]:
     """An agent that is given a model object is judged where that object is made."""
     client, given = call.client, call.given
     model = given.values.get(client.by_name)

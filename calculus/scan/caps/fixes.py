@@ -6,13 +6,13 @@ import ast
 import re
 
 from calculus.scan.caps import edits
-from calculus.scan.caps.calls import Call
+from calculus.scan.caps.calls import CallSite
 from calculus.scan.caps.edits import Edit
-from calculus.scan.caps.resolver import Options, Resolver
+from calculus.scan.caps.resolver import Keywords, Resolver
 from calculus.scan.caps.scopes import Import, Ref
 
 
-def add(call: Call, settings: Options, cap: int) -> list[Edit]:
+def add(call: CallSite, settings: Keywords, cap: int) -> list[Edit]:
     client, file, given = call.client, call.scope.module.file, call.given
     if client.guessed or (client.holder in given.values and client.holder not in given.keys):
         return []
@@ -34,7 +34,7 @@ def add(call: Call, settings: Options, cap: int) -> list[Edit]:
     return [*imports, edits.replace(file, literal, value)] if type(literal) is ast.Constant else []
 
 
-def wrap(call: Call, model: Ref, cap: int) -> list[Edit]:
+def wrap(call: CallSite, model: Ref, cap: int) -> list[Edit]:
     """Turns a model's name into a model with a cap."""
     imports = _import(call)
     if imports is None or model.node not in ast.walk(call.node):
@@ -43,7 +43,7 @@ def wrap(call: Call, model: Ref, cap: int) -> list[Edit]:
     return imports + _surround(model, f"{maker}(model=", f", {call.client.caps[0]}={cap})")
 
 
-def rename(call: Call, settings: Options, wrong: str) -> list[Edit]:
+def rename(call: CallSite, settings: Keywords, wrong: str) -> list[Edit]:
     if wrong not in settings.keys or not _own(call, settings):
         return []
     assert settings.place
@@ -51,7 +51,7 @@ def rename(call: Call, settings: Options, wrong: str) -> list[Edit]:
     return [edits.rename(file, settings.keys[wrong], call.client.caps[0])]
 
 
-def fill(call: Call, settings: Options, name: str, cap: int, resolver: Resolver) -> list[Edit]:
+def fill(call: CallSite, settings: Keywords, name: str, cap: int, resolver: Resolver) -> list[Edit]:
     """Gives a value to a cap that has none, keeping any that it may get at run time."""
     ref = settings.values[name]
     if name not in settings.keys or not _own(call, settings) or not isinstance(ref.node, ast.expr):
@@ -63,7 +63,7 @@ def fill(call: Call, settings: Options, name: str, cap: int, resolver: Resolver)
     return _surround(ref, "", f" or {cap}")
 
 
-def _own(call: Call, settings: Options) -> bool:
+def _own(call: CallSite, settings: Keywords) -> bool:
     """Whether the settings can change without harm: a dictionary elsewhere may have other uses."""
     match settings.place and settings.place.node:
         case ast.Dict() | ast.Call(ast.Name("dict")) as node:
@@ -76,7 +76,7 @@ def _surround(ref: Ref, before: str, after: str) -> list[Edit]:
     return [edits.surround(ref.scope.module.file, ref.node, before, after)]
 
 
-def _import(call: Call) -> list[Edit] | None:
+def _import(call: CallSite) -> list[Edit] | None:
     """Imports the API's wrapper beside the callee, so as lazily. None if its name is taken."""
     if not call.client.wrapper:
         return []

@@ -5,10 +5,10 @@ from __future__ import annotations
 from calculus.providers import clients
 from calculus.providers.apis import TOKENS
 from calculus.providers.clients import CAP_NAMES, SDK_METHODS, SDK_RESOURCES, Client
-from calculus.scan.caps.resolver import UNKNOWN, Options, Resolver
+from calculus.scan.caps.resolver import UNKNOWN, Keywords, Resolver
 
 
-def identify(dotted: str, given: Options, resolver: Resolver) -> Client | None:
+def identify(dotted: str, given: Keywords, resolver: Resolver) -> Client | None:
     """None unless calling `dotted` makes a model object or sends a request."""
 
     def text(*keys: str, separator: str = "") -> str:

@@ -16,7 +16,7 @@ Path = tuple[str, ...]
 
 
 @dataclass
-class Options:
+class Keywords:
     """The keywords of a call, or the items of a dictionary."""
 
     place: Ref | None = None  # where they are written
@@ -126,22 +126,22 @@ class Resolver:
                 return found if isinstance(found, str) else UNKNOWN
         return UNKNOWN
 
-    def options(self, ref: Ref | None, depth: int = 0) -> Options:
+    def options(self, ref: Ref | None, depth: int = 0) -> Keywords:
         """What a dictionary, or an SDK's settings object, holds."""
         if ref is None or self.constant(ref) is None:
-            return Options()
+            return Keywords()
         found, callee = self.follow(ref), self.callee(ref)
         if isinstance(found, str) or depth > 3:
-            return Options(open=True)
+            return Keywords(open=True)
         match found.node:
             case ast.Dict() | ast.Call(ast.Name("dict"), []):
                 return self.written(found, depth)
             case ast.Call(_, []) if callee.startswith(_SDKS) and callee.endswith(_SETTINGS_CLASSES):
                 return self.written(found, depth)
-        return Options(open=True)
+        return Keywords(open=True)
 
-    def written(self, place: Ref, depth: int = 0) -> Options:
-        options = Options(place, open=not place.sure)
+    def written(self, place: Ref, depth: int = 0) -> Keywords:
+        options = Keywords(place, open=not place.sure)
         pairs: list[tuple[ast.keyword | ast.expr | None, ast.expr]] = []
         if isinstance(place.node, ast.Call):
             pairs += [(word if word.arg else None, word.value) for word in place.node.keywords]

@@ -47,7 +47,7 @@ _HANDED_BACK = Opaque("<handed back>", Trust.LOOSE)
 means("langgraph.Overwrite")(lambda m, args: _OVERWRITE)
 
 
-class View(Dict):
+class StateView(Dict):
     """The state as a node sees it: a dictionary, or an object with the same keys."""
 
     def __init__(self, m: Machine, content: Entries) -> None:
@@ -68,7 +68,7 @@ class View(Dict):
     def other_attr(self, m: Machine, name: str) -> Value:
         if name in ("model_copy", "model_dump", "dict"):
             return Native(
-                lambda m, args: View(
+                lambda m, args: StateView(
                     m, self.content.updated(entries_of(m, args.get(None, "update")))
                 )
             )
@@ -219,7 +219,7 @@ class Schema:
                 found.append(owner.at_home(self._m, partial(evaluate, self._m, last)))
         return [value for value in found if value.is_live]
 
-    def view(self, known: Known) -> View:
+    def view(self, known: Known) -> StateView:
         m, values = self._m, dict(known)
         content: dict[str, Value] = {}
         for key in self.reducers:
@@ -229,9 +229,9 @@ class Schema:
                 )
             else:
                 content[key] = join(Opaque(key, Trust.LOOSE, None, frozenset([key])), MISSING)
-        return View(m, Entries(content, LOOSE))
+        return StateView(m, Entries(content, LOOSE))
 
-    def shown_to(self, function: Value, view: View, *declared: Value) -> View:
+    def shown_to(self, function: Value, view: StateView, *declared: Value) -> StateView:
         """A node or a router that names a schema of its own sees only that schema's keys."""
 
         def classes() -> Value:
@@ -250,7 +250,7 @@ class Schema:
         if not hidden:
             return view
         known = {k: join(v, MISSING) if k in hidden else v for k, v in view.first.known.items()}
-        narrow = View(self._m, Entries(known, LOOSE))
+        narrow = StateView(self._m, Entries(known, LOOSE))
         narrow.keys_read, narrow.classes = view.keys_read, classes
         return narrow
 

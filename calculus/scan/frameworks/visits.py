@@ -24,7 +24,7 @@ from calculus.scan.frameworks.graph_parts import (
     Shape,
     Ways,
 )
-from calculus.scan.frameworks.graph_state import Known, Output, Schema, View
+from calculus.scan.frameworks.graph_state import Known, Output, Schema, StateView
 from calculus.scan.frameworks.langchain import Runnable, call_with_config, invoke
 from calculus.scan.python.classes import Instance
 from calculus.scan.python.containers import Dict, Entries, List
@@ -69,7 +69,7 @@ def _as_returned(m: Machine, result: Value, followed: frozenset[str]) -> Value:
     return join(*map(copy, options(result)))
 
 
-def _list_contents(view: View) -> list[Value]:
+def _list_contents(view: StateView) -> list[Value]:
     held = (option for value in view.first.known.values() for option in options(value))
     return [option.content for option in held if isinstance(option, List)]
 
@@ -159,7 +159,7 @@ class Visitor:
             most = greater(most, part.attempts(self.m))
         return most
 
-    def _act(self, node: Value, name: str, view: View) -> tuple[Value, Term]:
+    def _act(self, node: Value, name: str, view: StateView) -> tuple[Value, Term]:
         m = self.m
         nodes = [part for part in options(node) if isinstance(part, Node)]
 
@@ -188,7 +188,7 @@ class Visitor:
                 results, cost = join(results, handled), costs.seq([cost, extra])
         return results, costs.seq([costs.step(name), cost])
 
-    def _enter(self, subgraph: Runnable, view: View) -> Value:
+    def _enter(self, subgraph: Runnable, view: StateView) -> Value:
         """It is shown only the lists that it needs, or each new state would explore it again."""
         m, wanted = self.m, sorted(self._sized.get(subgraph, ()))
         known = {key: value for key in wanted if isinstance(value := view.first.get(key), List)}
@@ -256,7 +256,7 @@ class Visitor:
             spent.append(costs.either(routed))
         return ways.all_of(parts), costs.seq(spent), state
 
-    def _ask(self, router: Router, view: View) -> Value:
+    def _ask(self, router: Router, view: StateView) -> Value:
         if isinstance(router.function, Runnable):
             return router.function.run(self.m, view, self.config)
         shown = self.schema.shown_to(router.function, view)

@@ -85,7 +85,7 @@ def _constants(key: Value) -> list[Any] | None:
 ANY_ENTRIES = Entries({}, LOOSE)
 
 
-class View(List):
+class DictView(List):
     """A dictionary's keys, values or items, which show what is added to it later."""
 
     def __init__(self, m: Machine, source: Dict, listed: Callable[[], Items]) -> None:
@@ -184,13 +184,13 @@ class Dict(Value):
         return Dict(m, self.content)
 
     def do_keys(self, m: Machine, args: Args) -> Value:
-        return View(m, self, lambda: self.items(m))
+        return DictView(m, self, lambda: self.items(m))
 
     def do_values(self, m: Machine, args: Args) -> Value:
-        return View(m, self, lambda: self._listed(lambda key, value: value))
+        return DictView(m, self, lambda: self._listed(lambda key, value: value))
 
     def do_items(self, m: Machine, args: Args) -> Value:
-        return View(m, self, lambda: self._listed(lambda *pair: List.of(m, pair)))
+        return DictView(m, self, lambda: self._listed(lambda *pair: List.of(m, pair)))
 
 
 def entries_of(m: Machine, value: Value) -> Entries:

@@ -8,7 +8,7 @@ from functools import partial
 
 from calculus.core.resources import Amount
 from calculus.scan import costs
-from calculus.scan.python.dicts import View
+from calculus.scan.python.dicts import DictView
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.state import BREAK, CONTINUE, EVERY_EXIT, Ended, Exits, Path, either
 from calculus.scan.python.values import LOOSE, NEVER, NONE, Items, Value, join
@@ -55,7 +55,7 @@ def for_each(
 ) -> None:
     items = source.items(m)
     # Asking an instance again would run its methods again, and a view can't grow in a loop.
-    if source.is_instance or isinstance(source, View):
+    if source.is_instance or isinstance(source, DictView):
         source = items
 
     def rounds() -> Value:
