@@ -8,12 +8,12 @@ from collections.abc import Sequence
 
 from calculus.cli import common, scanning
 from calculus.cli.output import file_or_stdout, require_no_input, write_output
-from calculus.diagnostics import did_you_mean
+from calculus.diagnostics import unknown_name
 from calculus.errors import UsageError
 from calculus.formats.trace import read_trace
 from calculus.report.html import from_check, from_scan
 from calculus.report.html.page import Entry, page
-from calculus.report.html.recorded_run import RecordedRun, recorded_run_cards, replay_trace
+from calculus.report.html.recorded_run import ReplayedRun, recorded_run_cards, replay_trace
 from calculus.report.html.section import Figure
 from calculus.report.terminal import printable
 from calculus.scan.project import Project
@@ -53,7 +53,7 @@ def run(options: argparse.Namespace) -> int:
     programs = _load(files, options.set, shared=bool(code))
 
     entries: list[Entry] = []
-    runs: dict[int, RecordedRun] = {}
+    runs: dict[int, ReplayedRun] = {}
     for program in programs:
         for section, outcome in from_check.sections(program, options.workflow, options.timeout):
             if trace and outcome and outcome.runnable and section.name == trace.workflow:
@@ -82,8 +82,7 @@ def run(options: argparse.Namespace) -> int:
             total = from_scan.total(scan)
         remarks = [*project.warnings(), *(f"skipped {p}: {why}" for p, why in project.skipped)]
     if options.workflow is not None and not entries:
-        hint = did_you_mean(options.workflow, names)
-        raise UsageError("; ".join([f"there is no workflow `{options.workflow}`", *hint]))
+        raise unknown_name(f"there is no workflow `{options.workflow}`", options.workflow, names)
 
     document = page(entries, total, remarks)
     if options.output is None:

@@ -11,7 +11,7 @@ from calculus.check.search import greatest, least, safe_up_to, value_at
 from calculus.check.solver import Solver, Undecided, Values
 from calculus.errors import LimitError
 from calculus.report.html import amounts
-from calculus.report.html.chart import COLUMNS, Chart, Column, Mark, spans
+from calculus.report.html.chart import COLUMNS, Chart, Column, Marker, spans
 from calculus.report.html.markup import card, note, prose, tag
 from calculus.report.html.section import EXAMPLE, Analysis, View
 from calculus.syntax.scope import Condition
@@ -75,12 +75,8 @@ class _Sweep:
         single = high - low < COLUMNS
         rising = single or self._never_falls()
         ends = [] if fits is None else [fits]
-        columns = [
-            self._column(first, last, rising)
-            for first, last in spans(
-                low, high, *ends, most=COLUMNS if rising else _SEARCHED_COLUMNS
-            )
-        ]
+        most = COLUMNS if rising else _SEARCHED_COLUMNS
+        columns = [self._column(*span, rising) for span in spans(low, high, *ends, most=most)]
         if not single:
             notes.append("Each column covers a span of values, at the greatest bound among them.")
         if any(column.remark == _RULED_OUT for column in columns):
@@ -89,7 +85,7 @@ class _Sweep:
             summary += f" Held at {amounts.settings(self.held)}."
         mark = None
         if fits is not None and low <= fits <= high:
-            mark = Mark(
+            mark = Marker(
                 fits, f"fits up to {amounts.count(fits)}" if fits < 10**9 else "fits", "good"
             )
         chart = Chart(self.resource, columns, self.name, f"{self.resource}, at most")
