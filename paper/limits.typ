@@ -14,7 +14,7 @@ bill at the listed rates. Prices come from an offline table, which can be out of
 is at least a byte cannot be checked for a tokenizer that is not published. If a reply reports more than
 was held, the requests then in flight can pass the budget, and the run stops. A wrong price or a false
 report goes unnoticed. So does a tool's own cost, if it is over its cap and not reported. We have called no commercial provider: our one
-real model is small and open. The guard sees only its own process, and only the HTTP clients that
+real model is small and open. The guard follows only the processes that `multiprocessing` starts, and sees only the HTTP clients that
 it knows.
 
 *What the scanner assumes.* Its reading of Python and of each framework is tested, not proved,
