@@ -78,3 +78,52 @@ def test_a_fee_for_each_request_is_in_the_bound(calc):
         Fraction(calc.check(one_call("perplexity:sonar")).workflow["bound"]["usd"])
         == bill.total_price
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "window"),
+    [
+        ("gpt-4.1", 1_047_576),
+        ("gpt-5.5", 1_050_000),
+        ("gemini-2.5-pro", 1_048_576),
+        ("gemini-2.5-flash-lite", 1_048_576),
+        ("deepseek-chat", 131_072),
+        ("aws:qwen.qwen3-32b-v1:0", 32_768),
+        ("claude-haiku-4-5", 200_000),
+    ],
+)
+def test_a_window_is_not_rounded_down(name, window):
+    assert table_price(name).window == window
+
+
+@pytest.mark.parametrize(
+    ("name", "dollars_in"),
+    [
+        ("ft:gpt-4o-mini-2024-07-18:acme::abc", "0.3"),
+        ("ft:gpt-4o-2024-08-06:acme:support:abc", "3.75"),
+        ("ft:gpt-3.5-turbo-0125:acme::abc", "3"),
+        ("azure:gpt-4o-mini-2024-07-18.ft-abc", "0.3"),
+        ("gpt-5+priority", "2.5"),
+        ("aws:global.anthropic.claude-opus-4-5-20251101-v1:0", "5"),
+        ("aws:eu.anthropic.claude-haiku-4-5-20251001-v1:0", "1.1"),
+        ("aws:arn:aws:bedrock:us-east-1:1:inference-profile/us.amazon.nova-pro-v1:0", "0.8"),
+        ("aws:eu.amazon.nova-pro-v1:0", "1.36"),
+        ("google:claude-haiku-4-5@20251001", "1"),
+        ("vertex_ai/claude-haiku-4-5@20251001", "1.1"),
+        ("vertex_ai/claude-sonnet-4@20250514", "3"),
+    ],
+)
+def test_other_spellings_of_a_listed_model(name, dollars_in):
+    assert Fraction(table_price(name).input, 10**6) == Fraction(dollars_in)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("gpt-4o-audio-preview", "gpt-5-image", "gpt-4o+audio", "gpt-5+scale"),
+        *("ft:gpt-4.1-2025-04-14:acme::abc", "sambanova:deepseek-chat"),
+        *("aws:amazon.nova-pro-v2:0", "aws:us-gov.amazon.nova-pro-v1:0"),
+    ],
+)
+def test_no_other_rate_stands_in_for_a_missing_one(calc, name):
+    assert calc.check(one_call(name)).codes == ["unknown-name"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from calculus.certificates.issuing import NotCertifiable
 from calculus.errors import UsageError
 from calculus.formats.certificate import Certificate, RecordedPrice, record_prices
 from calculus.formats.statement import Digest, Subject
-from calculus.providers.prices import UnpricedModel, table_price
+from calculus.providers.prices import UnpricedModel, find_model, listed_windows, table_price
 from calculus.syntax.program import Program
 from calculus.syntax.source import read_source
 
@@ -24,6 +25,27 @@ from calculus.syntax.source import read_source
 def table_prices(certificate: Certificate) -> list[RecordedPrice]:
     used = (price for claim in certificate.claims for price in claim.prices)
     return [price for price in dict.fromkeys(used) if price.origin == "table"]
+
+
+def corrected_windows(certificate: Certificate) -> list[str]:
+    """Where it records a window as the table lists it, and we now know a larger one."""
+    found = []
+    for price in table_prices(certificate):
+        with suppress(UnpricedModel):
+            now = table_price(price.model).window
+            entry = find_model(price.model)
+            listed = entry and entry.model.context_window
+            if now != listed and price.window == (listed and str(listed)):
+                found.append(
+                    f"that no request to `{price.model}` passes the recorded window "
+                    f"({price.window or 'none'}); it can take {now} tokens, so certify again"
+                )
+    return found
+
+
+def as_issued(certificate: Certificate) -> AbstractContextManager[None]:
+    """Within this, the price table has the windows that the certificate was issued with."""
+    return listed_windows() if corrected_windows(certificate) else nullcontext()
 
 
 def price_changes(certificate: Certificate) -> Iterator[str]:
@@ -60,11 +82,13 @@ def file_changed(path: str, certified: Subject) -> str:
 class SourceCheck(NamedTuple):
     faults: list[str]
     left_out: Sequence[str] = ()  # the source's workflows that the certificate does not cover
+    unstated: Sequence[str] = ()  # assumptions that the scan has learnt to name since
 
 
 def compare_with_source(certificate: Certificate, source: str) -> SourceCheck:
     """Certifies the source again, with the same options, and compares all that results."""
     names = [claim.name for claim in certificate.claims]
+    unstated: list[str] = []
     if certificate.language == "wf":
         if os.path.isdir(source):
             source = os.path.join(source, os.path.basename(certificate.subjects[0].name))
@@ -84,13 +108,25 @@ def compare_with_source(certificate: Certificate, source: str) -> SourceCheck:
             if faults := list(_file_faults(certificate, scanned.subjects, base_folder(source))):
                 return SourceCheck(faults)
             fresh, present = scanned.certify(names, certificate.claims[0].budget), scanned.names
+            unstated = _drop_later_assumptions(certificate, fresh)
     except (NotCertifiable, UsageError) as error:  # the options were the certificate's
         faults, present = [f"the source can't be certified as recorded: {error}"], []
     else:
         faults = list(_differences(certificate, fresh))
     repriced = faults and any(price_changes(certificate))
     cause = "; the files are unchanged, but the price table is not" if repriced else ""
-    return SourceCheck([fault + cause for fault in faults], sorted({*present} - {*names}))
+    return SourceCheck([fault + cause for fault in faults], sorted({*present} - {*names}), unstated)
+
+
+def _drop_later_assumptions(stated: Certificate, fresh: Certificate) -> list[str]:
+    """Removes from `fresh`, and returns, what early certificates rest on without saying so."""
+    from calculus.scan.costs import MAKERS_PRICE
+
+    silent = {claim.name for claim in stated.claims if MAKERS_PRICE not in claim.assumptions}
+    lacking = [c for c in fresh.claims if c.name in silent and MAKERS_PRICE in c.assumptions]
+    for claim in lacking:
+        claim.assumptions.remove(MAKERS_PRICE)
+    return [MAKERS_PRICE] if lacking else []
 
 
 def _file_faults(certificate: Certificate, read: list[Subject], folder: str) -> Iterator[str]:

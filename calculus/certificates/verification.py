@@ -57,12 +57,16 @@ def verify_certificate(
     except LimitError as error:
         checklist.fail("bound", str(error))
     if sources.table_prices(certificate):
-        changes = list(sources.price_changes(certificate))
+        with sources.as_issued(certificate):
+            changes = list(sources.price_changes(certificate))
         if changes and of_past_run:
             checklist.skip("prices", f"the prices at the time of the run: {changes[0]}")
         else:
             checklist.record("prices", changes, "the table prices are those of the installed table")
-    _check_source(certificate, evidence.source, checklist)
+        for said in sources.corrected_windows(certificate):
+            checklist.skip("assumption", said)
+    with sources.as_issued(certificate):
+        _check_source(certificate, evidence.source, checklist)
     _check_in_lean(certificate, evidence.lean, checklist)
     checklist.skip("versions", "that the recorded versions and file names are the true ones")
     assumed = (text for claim in certificate.claims for text in claim.assumptions)
@@ -76,9 +80,11 @@ def _check_source(certificate: Certificate, source: str | None, checklist: Check
         said = "that any source gives these terms, prices and budgets; give `--source FILE`"
         checklist.skip("source", said)
         return
-    faults, left_out = sources.compare_with_source(certificate, source)
+    faults, left_out, unstated = sources.compare_with_source(certificate, source)
     said = f"{source} matches by digest, and gives the same terms, prices and assumptions"
     checklist.record("source", faults, said)
+    for text in unstated:
+        checklist.skip("assumption", f"assumed, though the certificate does not say so: {text}")
     if left_out:
         listed = ", ".join(f"`{name}`" for name in left_out)
         checklist.skip("coverage", f"the certificate leaves out these of {source}: {listed}")

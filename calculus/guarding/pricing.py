@@ -39,7 +39,7 @@ class Pricing:
             return own
         is_assumed = sale.is_deployment and not is_mapped
         try:
-            tariff = tariffs.table_tariff(self.model, sale.seller)
+            tariff = tariffs.table_tariff(self.model, sale.seller, sale.region)
         except UnpricedModel:
             if fallback := self._chargers[0].fallback_tariff:
                 return fallback
@@ -98,10 +98,11 @@ class Pricing:
 
     def _served(self, named: str) -> Tariff | None:
         """The tariff of the model that a reply names, unless it is the one that was asked for."""
-        seller = self.sale.seller
+        seller, region = self.sale.seller, self.sale.region
         if type(named) is not str or (seller == "aws" and self.tariff):
             return None  # Bedrock's replies leave out the profile, which decides the price
-        served, asked = tariffs.listed(named, seller), tariffs.listed(self.model, seller)
+        served = tariffs.listed(named, seller, region)
+        asked = tariffs.listed(self.model, seller, region)
         if served and asked and served.entry is asked.entry:
             return None
         if own := self._own(named):

@@ -114,6 +114,29 @@ _CREWAI_PROVIDERS = {  # crewai 1.15.44, llm.py and llms/providers/: those that 
     "gemini|google/": (OUTPUT,),
     r"claude|anthropic|[^/]*anthropic\.|(bedrock|aws|azure|azure_openai)/": (TOKENS,),
 }
+# Who sells to a class, by a part of its name, as a prefix that the price table takes.
+_CLASS_SELLERS = {
+    "Azure|Foundry": "azure",
+    "Bedrock": "bedrock",
+    "Vertex": "vertex_ai",
+    "GoogleGenerativeAI": "google",
+    "HuggingFace": "huggingface",
+    "MistralAI": "mistral",
+    "XAI": "x-ai",
+    **{
+        name: name.lower()
+        for name in (
+            *("Baseten", "Cerebras", "Cloudflare", "Cohere", "Databricks", "DeepInfra", "DeepSeek"),
+            *("Fireworks", "Groq", "Nebius", "NVIDIA", "Ollama", "OpenRouter", "Perplexity"),
+            *("SambaNova", "Together"),
+        )
+    },
+}
+
+
+def seller_of(class_name: str) -> str | None:
+    """Who sells the requests of an SDK's or LangChain's class, unless it is the model's maker."""
+    return next((s for part, s in _CLASS_SELLERS.items() if re.search(part, class_name)), None)
 
 
 def openai_chat(model: str, package: str) -> Client:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from calculus.diagnostics import did_you_mean
 from calculus.errors import CalcError
-from calculus.providers import sellers
+from calculus.providers import regions, sellers, windows
 from calculus.units import PICODOLLARS
 
 if TYPE_CHECKING:
@@ -20,15 +22,17 @@ TABLE_ASSUMPTION = "table prices: standard tier, no extras such as audio input o
 
 MEDIA = ("audio", "image", "video")
 ORDINARY_TIERS = (None, "", "auto", "default", "standard", "unspecified", "on_demand")
+REGIONAL, REGIONAL_FACTOR = "regional", Fraction(11, 10)  # at OpenAI and Anthropic
 _DATE = re.compile(r"[-@]20\d\d-?(0[1-9]|1[0-2])-?(0[1-9]|[12]\d|3[01])$")
 _FINE_TUNE = re.compile(r"ft:[^:]+:|.+\.ft-")  # at OpenAI, and at Azure
 _BEDROCK_PATH = re.compile(r"^((converse|invoke)/)?(arn:.*:(foundation-model|inference-profile)/)?")
-_BEDROCK_PROFILE = re.compile(r"^(global|us|eu|apac|au|jp|ca|in)\.")
+_BEDROCK_PROFILE = re.compile(r"^(global|us|us-gov|eu|apac|au|jp|ca|in)\.")
 # Models that reply in more than text. The `gpt-image` models' only output rate is for images.
 _MAKES_MEDIA = re.compile(
     r"(?P<audio>-audio|gpt.*-realtime)|(?P<images>(?<!gpt)-image|nano-banana)"
 )
 
+_uncorrected = False
 
 _Amount = TypeVar("_Amount", covariant=True)  # in a `.wf` file it may depend on parameters
 
@@ -61,11 +65,17 @@ class UnpricedModel(CalcError):
 
 @cache
 def table_price(name: str) -> Price[int]:
-    """The dearest rates of a model, whose name may follow `provider:` or `provider/`."""
-    if (entry := find_model(name)) is None:
-        raise UnpricedModel(f"the price table has no model `{name}`", _suggestions(name))
+    """The dearest rates of a model. Its name may follow `provider:` or `provider/`, and be
+    followed by extras such as `+priority`."""
+    bare, *extras = [name] if find_model(name) else name.split("+")
+    if (entry := find_model(bare)) is None:
+        raise UnpricedModel(f"the price table has no model `{bare}`", _suggestions(bare))
     model = entry.model
     offers = current_offers(model)
+    factor = region_factor(bare, entry, sellers.region(bare))
+    factor *= REGIONAL_FACTOR if REGIONAL in extras else 1
+    for extra in extras:
+        offers += _offers_with(extra, bare, entry)
     # Claude writes to its cache only on request; others may do it, and bill it, unasked.
     inputs = ["input_mtok"] if "claude" in model.id else ["input_mtok", "cache_write_mtok"]
     outputs = ["output_mtok", "output_reasoning_mtok"]
@@ -81,7 +91,43 @@ def table_price(name: str) -> Price[int]:
     if dearest(offers, ["output_citation_mtok"], 10**6):
         raise UnpricedModel(f"`{name}` also bills tokens that no cap limits")
     fee = dearest(offers, ["requests_kcount"], 1000)
-    return Price(price_in, price_out, model.context_window, fee, from_table=True, name=name)
+    window = windows.window(model.id, model.context_window)
+    window = model.context_window if _uncorrected else window
+    price_in, price_out = math.ceil(price_in * factor), math.ceil(price_out * factor)
+    return Price(price_in, price_out, window, fee, from_table=True, name=name)
+
+
+@contextmanager
+def listed_windows() -> Iterator[None]:
+    """Has `table_price` give the table's windows uncorrected, as early certificates recorded them.
+    It is for verifying those, and acts on the whole process."""
+    global _uncorrected
+    try:
+        _uncorrected = True
+        table_price.cache_clear()
+        yield
+    finally:
+        _uncorrected = False
+        table_price.cache_clear()
+
+
+def _offers_with(extra: str, name: str, entry: Entry) -> list[ModelPrice]:
+    """The further prices that a tier, a speed or a medium brings."""
+    if extra in MEDIA:
+        unit = f"output_{extra}_mtok"
+        if dearest(current_offers(entry.model), [unit], 1) or has_only_rate_for(entry, unit):
+            return []
+    asked = ({"service_tier": extra}, {"speed": extra})
+    found = [v.prices for v in entry.model.price_variants or () if v.when in asked]
+    if not found and extra != REGIONAL:
+        raise UnpricedModel(f"the price table has no rate for `{name}` with `{extra}`")
+    return found
+
+
+def region_factor(name: str, entry: Entry, region: str | None) -> Fraction:
+    if (factor := regions.factor(region, entry.model.id)) is None:
+        raise UnpricedModel(f"the price table has no rate for `{name}` in {region}")
+    return factor
 
 
 @lru_cache(maxsize=4096)
@@ -120,6 +166,7 @@ def _spellings(name: str, seller: str) -> list[str]:
     if seller == "aws":  # the table has chosen the entry by the whole id, profile and all
         found.append(_BEDROCK_PROFILE.sub("", name))
         found += [re.sub(end, "", each) for each in found for end in (":0$", "-v1(:0)?$")]
+        found += [_DATE.sub("", each) for each in found]
     return found
 
 

@@ -11,6 +11,8 @@ import re
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from calculus.providers import regions
+
 OLLAMA, OLLAMA_CLOUD, HUGGING_FACE = "ollama", "ollama-cloud", "huggingface"
 
 # Hosts that the table's own patterns miss: each SDK's default, or litellm 1.115.1's for the seller.
@@ -36,17 +38,16 @@ _HOSTS = {
     "nvidia": r"integrate\.api\.nvidia\.com",
     "sambanova": r"api\.sambanova\.ai",
 }
+_BEDROCK_NAMES = ("bedrock", "bedrock_converse", "anthropic_bedrock", "aws-bedrock")
+_VERTEX_NAMES = ("vertex_ai", "google_vertexai", "google_anthropic_vertex", "google-vertex-ai")
 # What LiteLLM, LangChain, CrewAI and Cloudflare's gateway call the sellers that we name otherwise.
 _OTHER_NAMES = {
-    "aws": ("bedrock", "bedrock_converse", "anthropic_bedrock", "aws-bedrock"),
+    "aws": _BEDROCK_NAMES,
     "azure": ("azure_openai", "azure_ai", "azure-openai"),
     "cloudflare": ("workers-ai",),
     "cohere": ("cohere_chat",),
     "fireworks": ("fireworks_ai",),
-    "google": (
-        *("gemini", "google_genai", "google-ai-studio"),
-        *("vertex_ai", "google_vertexai", "google_anthropic_vertex", "google-vertex-ai"),
-    ),
+    "google": ("gemini", "google_genai", "google-ai-studio", *_VERTEX_NAMES),
     "mistral": ("mistralai",),
     "moonshotai": ("moonshot",),
     "nvidia": ("nvidia_nim",),
@@ -57,10 +58,6 @@ _OTHER_NAMES = {
 }
 _AZURE_DEPLOYMENT = re.compile(r"(?:/openai/deployments|/azure-openai/[^/]+)/([^/]+)/")
 _VERTEX = re.compile(r"/locations/([^/]+)/(?:publishers|endpoints)/")
-# Vertex bills later models a tenth more outside its global endpoint (litellm 1.115.1's table).
-_VERTEX_PREMIUM = re.compile(
-    r"claude-(?!3|(opus|sonnet)-4(-[01])?(@|-20|$))|gemini-(?![12]\.|3-|3\.1-pro|embedding)"
-)
 _OPAQUE_ARN = re.compile(r"arn:(?!.*:(foundation-model|inference-profile)/)")
 
 
@@ -70,7 +67,8 @@ class Sale(NamedTuple):
     seller: str | None  # None if only the model's name can tell
     model: str
     is_deployment: bool = False  # `model` is a name that the customer chose
-    regional: bool = False
+    regional: bool = False  # OpenAI's regional processing
+    region: str | None = None  # one of `regions`
     on_vertex: bool = False
     is_guess: bool = False  # the host is remote, and nothing says whose prices it charges
 
@@ -91,9 +89,44 @@ def named(name: str) -> str | None:
 
 def split(name: str) -> tuple[str | None, str]:
     """The seller and the model in `seller:model` or `seller/model`, or None and all of `name`."""
-    prefix, *rest = re.split("[:/]", name, maxsplit=1)
-    seller = named(prefix) if rest else None
+    start, *rest = re.split("[:/]", name, maxsplit=1)
+    seller = named(start) if rest else None
+    if seller == HUGGING_FACE and "/" in rest[0]:  # LiteLLM's `huggingface/PROVIDER/MODEL`
+        provider, model = rest[0].split("/", 1)
+        if routed := named(f"{seller}_{provider}"):
+            return routed, model
     return (seller, rest[0]) if seller else (None, name)
+
+
+def region(name: str) -> str | None:
+    """The dearest region that `seller:model` may be served in. `aws:` and `google:` mean the
+    table's own prices, and the names of Bedrock and Vertex mean any region."""
+    start = re.split("[:/]", name.lower(), maxsplit=1)[0]
+    if start in _VERTEX_NAMES:
+        return regions.VERTEX
+    if start in _BEDROCK_NAMES:
+        return regions.on_bedrock("", name) or regions.BEDROCK
+    return regions.on_bedrock("", name) if start == "aws" else None
+
+
+def prefix(sale: Sale) -> str:
+    """What stands before a model's name for its seller and its region."""
+    if sale.region:
+        return _VERTEX_NAMES[0] if sale.region == regions.VERTEX else _BEDROCK_NAMES[0]
+    return sale.seller or ""
+
+
+def qualified(seller: str, model: str) -> str:
+    """The table's name for `model` at `seller`."""
+    if seller == HUGGING_FACE and ":" in model:
+        seller, model = _routed(model)
+    return f"{seller}:{model}"
+
+
+def _routed(model: str) -> tuple[str, str]:
+    """The seller and the model in `model:provider`, at Hugging Face's router."""
+    model, _, provider = model.rpartition(":")
+    return f"{HUGGING_FACE}_{provider}", model
 
 
 def at(host: str, path: str) -> str | None:
@@ -125,15 +158,14 @@ def sale(host: str, path: str, model: str, implied: str | None, stated: str | No
     if deployment or seller == "azure":  # it runs the deployment, whatever the body names
         return Sale(seller, deployment[1] if deployment else model, is_deployment=True)
     if seller == HUGGING_FACE and ":" in model:
-        model, _, provider = model.rpartition(":")
-        seller = f"{HUGGING_FACE}_{provider}"
+        seller, model = _routed(model)
     elif seller == OLLAMA and re.search("[-:]cloud$", model):  # a local server passes these on
         seller = OLLAMA_CLOUD
     elif seller == "aws":
-        return Sale(seller, model, is_deployment=bool(_OPAQUE_ARN.match(model)))
+        is_opaque = bool(_OPAQUE_ARN.match(model))
+        return Sale(seller, model, is_opaque, region=regions.on_bedrock(host, model))
     elif seller == "google" and (location or "aiplatform" in host):
-        regional = location is not None and location[1] != "global"
-        regional &= bool(_VERTEX_PREMIUM.search(model))
-        return Sale(seller, model, regional=regional, on_vertex=True)
+        is_regional = location[1] != "global" if location else not host.startswith("aiplatform.")
+        return Sale(seller, model, region=regions.VERTEX if is_regional else None, on_vertex=True)
     regional = host.endswith(".api.openai.com")
     return Sale(seller, model, regional=regional, is_guess=not (seller or is_loopback(host)))

@@ -11,7 +11,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
-from calculus.providers import prices, windows
+from calculus.providers import prices, sellers, windows
 from calculus.providers.dialects.base import (
     FILE_SEARCH,
     PREVIEW_SEARCH,
@@ -22,14 +22,12 @@ from calculus.providers.dialects.base import (
     output_units,
 )
 from calculus.providers.prices import MEDIA, UnpricedModel
-from calculus.providers.sellers import OLLAMA
 
 Quotes: TypeAlias = Callable[[int, Terms, int], Mapping[str, int]]
 """Picodollars for each of the table's units, given the minute, the terms and the input's size."""
 
 # A cache write as a multiple of the input rate, where no dearer rate is listed.
 _WRITE_FACTOR = {"5m": Fraction(5, 4), "1h": Fraction(2), "12h": Fraction(5, 2)}
-_REGIONAL = Fraction(11, 10)
 _PREVIEW_SEARCH_FEE = 25 * 10**9  # OpenAI's pricing page, for models that don't reason
 _MINUTES_AHEAD = range(0, 121, 15)  # a rate may rise while a request is in flight
 
@@ -85,7 +83,7 @@ class Tariff:
         return self._steps[passed - 1] + 1 if passed else 0
 
     def _rates_at(self, minute: int, terms: Terms, size: int) -> Rates:
-        factor = _REGIONAL if terms.regional else 1
+        factor = prices.REGIONAL_FACTOR if terms.regional else 1
         quotes = {u: math.ceil(n * factor) for u, n in self._quotes(minute, terms, size).items()}
 
         def dearest(*units: str) -> int:
@@ -171,27 +169,28 @@ _FREE = fixed(0, 0, None, **{WEB_SEARCH: 0})
 
 
 @lru_cache(maxsize=1024)
-def listed(name: str, seller: str | None) -> Tariff | None:
+def listed(name: str, seller: str | None, region: str | None) -> Tariff | None:
     """As `table_tariff`, with None for a model that has no price."""
     try:
-        return table_tariff(name, seller)
+        return table_tariff(name, seller, region)
     except UnpricedModel:
         return None
 
 
 @lru_cache(maxsize=256)
-def table_tariff(name: str, seller: str | None) -> Tariff:
+def table_tariff(name: str, seller: str | None, region: str | None = None) -> Tariff:
     """At the rates of `seller`, or else of whoever makes the model. Raises `UnpricedModel`."""
-    if seller == OLLAMA:
+    if seller == sellers.OLLAMA:
         return _FREE
     name = name.removeprefix("models/")
     if not seller and name.startswith("text-embedding-") and not prices.find_model(name):
         seller = "openai" if prices.find_model(f"openai:{name}") else None  # as `gpt-` names are
     name = f"{seller}:{name}" if seller else name
     prices.table_price(name)  # it knows which entries to refuse
-    entry = prices.find_model(name)
-    assert entry is not None
+    if (entry := prices.find_model(name)) is None:
+        raise UnpricedModel(f"the price table has no model `{name}`")
     model = entry.model
+    factor = prices.region_factor(name, entry, region if seller else sellers.region(name))
     variants = model.price_variants or []
     offers = [*prices.current_offers(model), *(variant.prices for variant in variants)]
     steps = {t.start for o in offers for q in vars(o).values() for t in getattr(q, "tiers", ())}
@@ -207,7 +206,7 @@ def table_tariff(name: str, seller: str | None) -> Tariff:
                 )
         offer = model.get_prices(datetime.datetime.fromtimestamp(when * 60, datetime.UTC), context)
         found = {
-            unit: _rate(unit, quote, size)
+            unit: math.ceil(_rate(unit, quote, size) * factor)
             for unit, quote in vars(offer).items()
             if quote is not None
         }

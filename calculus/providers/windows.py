@@ -13,6 +13,8 @@ _KNOWN = {
     r"deepseek-v3\.2": 163_840,
     r"command-r(-plus)?-08-2024": 131_072,
     r"mistral-(medium|small)-latest|ministral-(3b-2512|8b-latest)": 262_144,
+    r"llama3\.1-8b|mistral-(7b-instruct-v0\.3|nemo-instruct-2407)": 131_072,
+    r"minimax-m2\.[15]": 1_000_000,
     r"qwen\.qwen3-coder-480b-a35b-v1:0": 262_144,
     r"ft:gpt-4o(-mini)?|gpt-4o-mini-2024-07-18\.ft-": 128_000,
     r"ft:gpt-3\.5-turbo-": 16_385,

@@ -14,6 +14,7 @@ from calculus.providers.prices import UnpricedModel, table_price
 
 FREE: Term = SKIP
 UNPRICED = "unpriced"  # counts the calls whose tokens and dollars are not known
+MAKERS_PRICE = "a model at another address costs what the table lists for its name"
 
 
 class Request(NamedTuple):

@@ -25,7 +25,9 @@ MAY_RUN = (
     r"\.a?(invoke|run|run_sync|run_streamed|predict|generate|call|create|parse|chat|post"
     r"|request)\b|llm\("
 )
-_LIBRARY = r"^\s*(from|import) (lang(chain|graph)|crewai|(openai|anthropic|litellm|groq)\b)"
+_LIBRARY = (
+    r"^\s*(from|import) (lang(chain|graph)|crewai|(openai|anthropic|litellm|groq|together)\b)"
+)
 _RENAMED_RUNNER = r"Runner(\(\)| as )"
 _DIRECT = re.compile(f"{_LIBRARY}|{_RENAMED_RUNNER}|{MODEL_URL.pattern}", re.MULTILINE)
 _MARKERS = re.compile(f"{BUILDS}|{RUNS}|{MAGIC_CALL}")

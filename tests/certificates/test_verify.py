@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from calculus.providers import prices
+from calculus.scan.costs import MAKERS_PRICE
 from tests.certificates.helpers import (
     SOURCE,
     alterations,
@@ -120,6 +121,29 @@ def test_a_lower_budget_that_still_holds_needs_the_source(certify, verify):
     forged = save(resealed(statement))
     assert not failed(verify(forged))
     assert failed(verify(forged, "--source", "a.wf")) == {"source"}
+
+
+def test_a_certificate_with_a_window_since_corrected_verifies_and_says_so(certify, verify):
+    source = 'workflow w budget(usd: $9) { call(model: "gpt-4.1", prompt: 2000000, output: 9) }'
+    with prices.listed_windows():
+        assert only_workflow(certify(text=source))["prices"][0]["window"] == "1000000"
+    result = verify("cert.json", "--source", "a.wf")
+    assert not failed(result) and "it can take 1047576 tokens" in result.out
+    assert only_workflow(certify(text=source))["prices"][0]["window"] == "1047576"
+    result = verify("cert.json", "--source", "a.wf")
+    assert not failed(result) and "it can take" not in result.out
+
+
+def test_a_certificate_that_is_silent_on_an_unknown_host_verifies_and_says_so(calc, verify):
+    Path("app.py").write_text(
+        'import openai\nopenai.OpenAI(base_url="https://llm.example").responses.create('
+        'model="gpt-4o", max_output_tokens=9)\n'
+    )
+    assert calc("certify", "app.py", "-o", "cert.json").status == 0
+    statement = load("cert.json")
+    only_workflow(statement)["assumptions"].remove(MAKERS_PRICE)
+    result = verify(save(resealed(statement)), "--source", "app.py")
+    assert not failed(result) and f"does not say so: {MAKERS_PRICE}" in result.out
 
 
 def test_a_changed_price_table_is_named(certify, verify, monkeypatch):

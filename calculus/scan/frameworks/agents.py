@@ -6,6 +6,7 @@ import re
 from collections.abc import Hashable
 
 from calculus.providers.clients import AGENTS_SERVER_TOOLS
+from calculus.scan.frameworks import sdks, selling
 from calculus.scan.frameworks.common import KeywordObject, call_back, members
 from calculus.scan.python import libraries
 from calculus.scan.python.containers import Dict, List, entries_from
@@ -147,9 +148,29 @@ means(
     "agents.ToolInputGuardrail",
     "agents.ToolOutputGuardrail",
 )(lambda m, args: Tool(args.get(0, "guardrail_function")))
-means("agents.OpenAIChatCompletionsModel", "agents.OpenAIResponsesModel", "agents.LitellmModel")(
-    lambda m, args: args.get(0, "model")
-)
+
+
+def _sold(name: Value, sold: selling.Selling) -> Value:
+    """A model stands for its name, so that name has to say who sells it."""
+    found: list[Value] = []
+    for option in options(name):
+        found += map(Const, sold.names(text)) if (text := text_of(option)) else [option]
+    return join(*found)
+
+
+@means("agents.OpenAIChatCompletionsModel", "agents.OpenAIResponsesModel")
+def _on_a_client(m: Machine, args: Args) -> Value:
+    name, found = args.get(0, "model"), []
+    for client in options(args.get(1, "openai_client")):
+        settings = client.settings if isinstance(client, sdks.Client) else sdks.Settings()
+        found.append(_sold(settings.model(name), settings.selling))
+    return join(*found) if found else name
+
+
+@means("agents.LitellmModel")
+def _on_litellm(m: Machine, args: Args) -> Value:
+    address = {"base_url": args.get(1, "base_url")}
+    return _sold(args.get(0, "model"), selling.of_router(m, NONE, address))
 
 
 @means("agents.handoff")

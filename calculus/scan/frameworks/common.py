@@ -10,6 +10,7 @@ from calculus.core.terms import Term
 from calculus.providers import clients
 from calculus.providers.clients import CAP_NAMES, REPLY_COUNTS, Client
 from calculus.scan import costs
+from calculus.scan.frameworks.selling import Selling
 from calculus.scan.python.classes import Instance
 from calculus.scan.python.containers import Dict, entries_of, shallow
 from calculus.scan.python.functions import Function
@@ -44,15 +45,15 @@ class Model(NamedTuple):
     replies: Value = NONE
     retries: Value = NONE
     has_hosted_tools: bool = False
+    selling: Selling = Selling()
 
     def with_body(self, m: Machine, extra: Value) -> Model:
         """With an `extra_body`, whose keys replace those of the request."""
         body = entries_of(m, extra)
         name = present(body.known.get("model", MISSING), self.name)
         hides_cap = body.rest or body.known.keys() & {*CAP_NAMES, *REPLY_COUNTS}
-        return self._replace(
-            name=name, output=Opaque("output_tokens") if hides_cap else self.output
-        )
+        output = Opaque("output_tokens") if hides_cap else self.output
+        return self._replace(name=name, output=output, selling=self.selling.asking(body.known))
 
     def request(self, m: Machine) -> Term:
         """The cost of one successful request."""
@@ -93,8 +94,11 @@ class Model(NamedTuple):
         sent = number(m.pin("input_tokens", "input", "the most tokens in a request"))
         made = None if cap is None else cap * max(1, replies or 1)
         attempts = None if retries is None else retries + 1
-        return costs.call(
-            costs.Request(m.file.name, m.line, model, made, sent, attempts, tuple(missing))
+        request = costs.Request(m.file.name, m.line, None, made, sent, attempts, tuple(missing))
+        if model is None:
+            return costs.call(request)
+        return costs.either(
+            costs.call(request._replace(model=sold)) for sold in self.selling.names(model)
         )
 
 

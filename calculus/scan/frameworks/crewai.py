@@ -8,6 +8,7 @@ from calculus.core.resources import Amount
 from calculus.core.terms import Term
 from calculus.providers import clients
 from calculus.scan import costs
+from calculus.scan.frameworks import selling
 from calculus.scan.frameworks.common import (
     KeywordObject,
     Model,
@@ -68,7 +69,8 @@ class _Llm(KeywordObject):
     def model(self, m: Machine) -> Model:
         name = self.get("model")
         output = join(*(self._cap(m, option) for option in options(name)))
-        return Model(_ANY_LLM, name, output, self.get("n"))
+        sold = selling.of_router(m, self.get("provider"), dict(self.fields.items()))
+        return Model(_ANY_LLM, name, output, self.get("n"), selling=sold)
 
     def _cap(self, m: Machine, model: Value) -> Value:
         """Any of those given that the model's provider reads."""

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
-from calculus.providers import clients
+from calculus.providers import clients, prices
 from calculus.providers.apis import TOKENS
 from calculus.providers.clients import CAP_NAMES, REPLY_COUNTS, UNLISTED_LANGCHAIN
+from calculus.scan import costs
+from calculus.scan.frameworks import selling
 from calculus.scan.frameworks.common import REPLY, Model, any_hosted, output_cap, replies
 from calculus.scan.frameworks.langchain import Runnable
 from calculus.scan.python import opaque
@@ -66,6 +68,7 @@ class ChatModel(Runnable):
                 replies(args, model.replies),
                 model.retries,
                 model.has_hosted_tools or any_hosted(m, args.get(None, "tools")),
+                model.selling.asking(args.named),
             ).with_body(m, args.named.get("extra_body", NONE)),
             self._schema,
         )
@@ -88,7 +91,11 @@ class ChatModel(Runnable):
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         if name in (*_SETTINGS, "model", "model_name"):
             unknown = Opaque("model"), Opaque("output_tokens")
-            self.model = Model(self.model.client, *unknown, retries=self.model.retries)
+            self.model = Model(
+                self.model.client, *unknown, retries=self.model.retries, selling=self.model.selling
+            )
+        elif name in selling.TERMS:
+            self.model = self.model._replace(selling=self.model.selling.asking({name: value}))
 
     def signature(self, m: Machine) -> Hashable:
         return self.model, self._schema
@@ -124,8 +131,17 @@ def chat_model(m: Machine, args: Args, class_name: str = "") -> Value:
     if "configurable_fields" in args.named:
         name = Opaque("model")
     if args.named.keys() & {"base_url", "openai_api_base", "azure_endpoint"}:
-        m.assume("a model at another address costs what the table lists for its name")
-    return ChatModel(Model(client, name, output, replies(args), args.get(None, "max_retries")))
+        m.assume(costs.MAKERS_PRICE)
+    if class_name and "LiteLLM" not in class_name:
+        sold = selling.of_class(m, class_name, args.named)
+    else:
+        provider = args.named.get("model_provider", args.named.get("custom_llm_provider", NONE))
+        sold = selling.of_router(m, provider, args.named)
+    deployment = args.named.get("azure_deployment", args.named.get("deployment_name", NONE))
+    # `model` only describes an Azure deployment, so one that is named for another may run that.
+    name = join(name, *(o for o in options(deployment) if prices.find_model(text_of(o) or "")))
+    retries, sold = args.get(None, "max_retries"), sold.asking(hidden.known)
+    return ChatModel(Model(client, name, output, replies(args), retries, selling=sold))
 
 
 means("langchain.init_chat_model")(chat_model)

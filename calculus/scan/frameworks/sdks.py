@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import NamedTuple
 
 from calculus.providers import clients
 from calculus.providers.clients import SDK_CLASSES, SDK_METHODS, SDK_RESOURCES
 from calculus.scan import costs
+from calculus.scan.frameworks import selling
 from calculus.scan.frameworks.common import (
     REPLY,
     Model,
@@ -20,6 +22,7 @@ from calculus.scan.frameworks.common import (
     replies,
     reply,
 )
+from calculus.scan.frameworks.selling import Selling
 from calculus.scan.python import declared, libraries, opaque
 from calculus.scan.python.containers import Dict
 from calculus.scan.python.libraries import External, means
@@ -38,15 +41,36 @@ _MAKES_CALLS_ELSEWHERE = {
 }
 
 
-def _model(m: Machine, client: clients.Client, args: Args, retries: Value) -> Model:
+class Settings(NamedTuple):
+    """What a client is made with, that bears on its requests."""
+
+    retries: Value = NONE
+    selling: Selling = Selling()
+    deployment: Value = NONE
+
+    def model(self, named: Value) -> Value:
+        """Azure runs the client's deployment, whatever model a request names."""
+        return named if self.deployment in (NONE, named) else Opaque("model")
+
+
+def _settings(m: Machine, class_name: str, args: Args) -> Settings:
+    sold = selling.of_class(m, class_name, args.named)
+    return Settings(args.get(None, "max_retries"), sold, args.named.get("azure_deployment", NONE))
+
+
+def _model(m: Machine, client: clients.Client, args: Args, settings: Settings) -> Model:
     name, caps = args.get(None, "model"), client.caps
     if client is clients.CHAT:  # a cap that one of the models rejects is no cap
         taken = [clients.openai_chat(text_of(o) or "", "").caps for o in options(name)]
         caps = min(taken, key=len, default=caps)
     hosted = any_hosted(m, args.get(None, "tools"))
     hosted |= not args.named.keys().isdisjoint(("web_search_options", "mcp_servers"))
-    model = Model(client, name, output_cap(args, caps), replies(args), retries, hosted)
-    return model.with_body(m, args.named.get("extra_body", NONE))
+    sold = settings.selling.asking(args.named)
+    model = Model(
+        client, name, output_cap(args, caps), replies(args), settings.retries, hosted, sold
+    )
+    model = model.with_body(m, args.named.get("extra_body", NONE))
+    return model._replace(name=settings.model(model.name))
 
 
 class Client(Value):
@@ -54,27 +78,29 @@ class Client(Value):
 
     is_live = True
 
-    def __init__(self, framework: str, retries: Value = NONE, path: tuple[str, ...] = ()) -> None:
-        self._framework, self._retries, self._path = framework, retries, path
+    def __init__(self, framework: str, settings: Settings, path: tuple[str, ...] = ()) -> None:
+        self._framework, self.settings, self._path = framework, settings, path
         self.is_routine = bool(path) and path[-1] in SDK_METHODS
 
     def attr(self, m: Machine, name: str) -> Value:
         return (
             self
             if name in clients.SDK_VIEWS
-            else Client(self._framework, self._retries, (*self._path, name)[-4:])
+            else Client(self._framework, self.settings, (*self._path, name)[-4:])
         )
 
     def call(self, m: Machine, args: Args) -> Value:
         *_, parent, owner, verb = ("", "", "", *self._path)
         if verb in ("with_options", "copy"):
-            return Client(self._framework, args.get(None, "max_retries", default=self._retries))
+            retries = args.get(None, "max_retries", default=self.settings.retries)
+            sold = self.settings.selling.at(m, args.named)
+            return Client(self._framework, self.settings._replace(retries=retries, selling=sold))
         if verb == "tool_runner":
             return plain_call(m, self._framework, lambda: self._run_tools(m, args))
         calls_model = owner in SDK_RESOURCES and verb in (*SDK_METHODS, "acreate")
         if calls_model and "threads" not in self._path:
             client = clients.CHAT if parent == "chat" else SDK_RESOURCES[owner]
-            model = partial(_model, m, client, args, self._retries)
+            model = partial(_model, m, client, args, self.settings)
             return plain_call(m, self._framework, lambda: reply(m, model()))
         if _MAKES_CALLS_ELSEWHERE.intersection(self._path) and verb not in (
             "retrieve",
@@ -103,7 +129,7 @@ class Client(Value):
             if NONE in options(limit)
             else m.most(limit, "max_iterations")
         )
-        request = _model(m, SDK_RESOURCES["messages"], args, self._retries).request(m)
+        request = _model(m, SDK_RESOURCES["messages"], args, self.settings).request(m)
         m.spend(costs.repeat(rounds, costs.seq([costs.step("turn"), request, used])))
         return REPLY
 
@@ -111,11 +137,13 @@ class Client(Value):
 def _other(dotted: str) -> libraries.Meaning:
     package, *path = dotted.split(".")
     if path and SDK_CLASSES[package].fullmatch(path[-1]):
-        return lambda m, args: Client(package, args.get(None, "max_retries"))
+        return lambda m, args: Client(package, _settings(m, path[-1], args))
     if path[-1:] in (["beta_tool"], ["beta_async_tool"]):
         return lambda m, args: args.get(0, default=libraries.external("calc.first"))
     legacy = {"ChatCompletion": ("chat", "completions"), "Completion": ("completions",)}
-    return Client(package, NONE, tuple(p for part in path for p in legacy.get(part, [part]))).call
+    return Client(
+        package, Settings(), tuple(p for part in path for p in legacy.get(part, [part]))
+    ).call
 
 
 libraries.fallbacks.update(openai=_other, anthropic=_other)
@@ -124,7 +152,9 @@ libraries.fallbacks.update(openai=_other, anthropic=_other)
 @means("litellm.completion", "litellm.acompletion")
 def _litellm(m: Machine, args: Args) -> Value:
     args = Args([], {"model": args.get(0, "model"), **args.named}, None, args.more_named)
-    model = _model(m, clients.LITELLM["completion"], args, args.get(None, "num_retries"))
+    sold = selling.of_router(m, args.named.get("custom_llm_provider", NONE), args.named)
+    settings = Settings(args.get(None, "num_retries"), sold)
+    model = _model(m, clients.LITELLM["completion"], args, settings)
     if "fallbacks" in args.named:
         model = model._replace(name=join(model.name, Opaque("model")))
     return plain_call(m, "litellm", lambda: reply(m, model))
@@ -132,7 +162,9 @@ def _litellm(m: Machine, args: Args) -> Value:
 
 def _typical(m: Machine, kind: External, name: str) -> Value | None:
     classes = SDK_CLASSES.get(kind.package)
-    return Client(kind.package, Opaque()) if classes and classes.fullmatch(kind.name) else None
+    if not classes or not classes.fullmatch(kind.name):
+        return None
+    return Client(kind.package, Settings(Opaque(), selling.of_class(m, kind.name, {})))
 
 
 declared.typical.append(_typical)
@@ -140,5 +172,10 @@ declared.typical.append(_typical)
 
 @means("groq.Groq", "groq.AsyncGroq")
 def _groq(m: Machine, args: Args) -> Value:
-    m.assume("a model at another address costs what the table lists for its name")
-    return Client("openai", args.get(None, "max_retries"))
+    m.assume(costs.MAKERS_PRICE)
+    return Client("openai", _settings(m, "Groq", args))
+
+
+@means("together.Together", "together.AsyncTogether")
+def _together(m: Machine, args: Args) -> Value:
+    return Client("openai", _settings(m, "Together", args))
