@@ -127,6 +127,8 @@ class Ticket:
         try:
             if (cost := quote.cost(usage)) is not None:
                 spend["usd"] = cost
+                if not quote.pricing.tariff:  # no dollars were held, so only tokens can be over
+                    quote.is_bound &= spend["tokens"] > quote.worst(self.output)["tokens"]
         except UnpricedModel as error:
             self._report_unpriced(f"a reply's cost is unknown, as {error}")
         finally:

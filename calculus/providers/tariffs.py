@@ -230,7 +230,7 @@ def _has_rate(entry: prices.Entry, unit: str, listed: Mapping[str, int]) -> bool
     ):  # a reseller's entry may be the maker's, whose fees are not its own
         unit = WEB_SEARCH if unit == PREVIEW_SEARCH else unit
         return unit in listed and entry.seller in ("openai", "anthropic", "google")
-    if unit == "input_audio_mtok" and entry.seller == "google":
+    if unit == "input_audio_mtok" and entry.seller == "google" and "image" not in entry.model.id:
         return True  # Gemini's price list has one input rate for every medium, unless it has two
     return unit in listed or prices.has_only_rate_for(entry, unit)
 

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from calculus.errors import UsageError
-from calculus.providers.apis import MESSAGES, chat_caps
+from calculus.providers import prices, sellers
+from calculus.providers.apis import MESSAGES, azure_chat_cap, chat_caps
 from calculus.providers.clients import GEMINI
 from calculus.providers.dialects.base import FRAMING
 from calculus.run.live.conversation import FRAME, Message
@@ -90,10 +91,13 @@ class Chat:
 
     def _openai(self, model: str, messages: list[Message], output: int | None) -> tuple[Any, Any]:
         system = [{"role": "system", "content": self._system}] if self._system else []
+        cap = chat_caps(model, self._client.base_url.host)[0]
+        if version := getattr(self._client, "default_query", {}).get("api-version"):
+            cap = azure_chat_cap(f"api-version={version}")
         response = self._client.chat.completions.create(
             model=model,
             messages=[*system, *({"role": m.role, "content": m.content} for m in messages)],
-            **{chat_caps(model, self._client.base_url.host)[0]: output, **self._options},
+            **{cap: output, **self._options},
         )
         return response, lambda r: (
             r.choices[0].message.content or "",
@@ -131,10 +135,5 @@ class Chat:
 
 
 def _without_provider(model: str) -> str:
-    """A file may write `provider:model` to choose a price. The provider wants only the model."""
-    from genai_prices.data_snapshot import get_snapshot
-
-    for provider in get_snapshot().providers:
-        if model.lower().startswith((f"{provider.id}:", f"{provider.id}/")):
-            return model[len(provider.id) + 1 :]
-    return model
+    """A file may write `provider:model+tier` to choose a price. The provider wants the model."""
+    return sellers.split(model if prices.find_model(model) else model.partition("+")[0])[1]
