@@ -15,6 +15,7 @@ from functools import partial
 from typing import NamedTuple
 
 from calculus import units
+from calculus.budget import lines
 from calculus.budget.amounts import Amounts, to_decimal
 from calculus.budget.ledgers.base import Ledger, Posting
 from calculus.core.resources import NOTHING
@@ -132,6 +133,11 @@ class Account:
         """The resources that this budget or an ancestor can refuse."""
         return frozenset([r for a in self.lineage if not a.observing for r in a.ledger.limits])
 
+    def limiter(self, resource: str) -> Account | None:
+        """This account or the nearest ancestor that can refuse `resource`."""
+        enforcing = (account for account in self.lineage if not account.observing)
+        return next((account for account in enforcing if resource in account.ledger.limits), None)
+
     def require_running(self) -> None:
         for account in self.lineage:
             if account.observing:
@@ -144,7 +150,14 @@ class Account:
     def reserve(self, amounts: Amounts, label: str | None, model: str | None = None) -> Reservation:
         self.require_running()
         posting = _posting((new_key(), amounts, label, model, None, None, True))
-        exclusive.post(self.ledger, posting)
+        try:
+            exclusive.post(self.ledger, posting)
+        except BudgetExceeded as refusal:
+            if (resource := refusal.resource) and (limiter := self.limiter(resource)):
+                line, amount = (limiter.identity, resource), amounts.get(resource, 0)
+                is_stored = limiter.ledger.blocking and len(limiter.lineage) == 1
+                lines.attempt.obstacle = lines.Obstacle(line, amount, is_stored)
+            raise
         return Reservation(self, posting)
 
     def room(self, *, after_holds: bool = True) -> dict[str, int]:
@@ -160,6 +173,10 @@ class Account:
     def charge(self, key: str, spend: Amounts, label: str | None, model: str | None) -> None:
         """Ends hold `key`, if there is one, and records `spend`."""
         exclusive.post(self.ledger, _posting((key, NOTHING, label, model, spend, key, False)))
+        if lines.occupied:
+            lines.announce_settlement(
+                (a.identity, r) for a in self.lineage for r in a.ledger.limits
+            )
 
     def report_broken(self, message: str) -> None:
         for account in self.lineage:

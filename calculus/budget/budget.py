@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 from calculus import units
+from calculus.budget import lines
 from calculus.budget.account import Account, Reservation, Threshold, exclusive, new_key
 from calculus.budget.amounts import (
     MISNAMED,
@@ -23,7 +23,7 @@ from calculus.budget.amounts import (
 from calculus.budget.ledgers.base import Balance, Ledger, Posting, require_room
 from calculus.budget.ledgers.memory import MemoryLedger
 from calculus.budget.options import TIMESTAMP, AccountOptions, Deadline, seconds
-from calculus.budget.waiting import off_loop, pauses
+from calculus.budget.waiting import ain_turn, in_turn, off_loop
 from calculus.core.resources import NOTHING
 from calculus.errors import BudgetExceeded, UsageError
 
@@ -65,6 +65,28 @@ class Hold:
 
     async def __aexit__(self, *_: object) -> None:
         await self.asettle()
+
+
+class _Wanted(NamedTuple):
+    """A caller's own claim on a budget. Anyone might settle a hold, so it waits for any."""
+
+    account: Account
+    amounts: Amounts
+    label: str | None
+
+    def ask(self, *, may_wait: bool) -> Hold | None:
+        try:
+            return Hold(self.account.reserve(self.amounts, self.label))
+        except BudgetExceeded as refusal:
+            if may_wait and refusal.blocked_by_holds:
+                return None
+            raise
+
+    def wants(self) -> tuple[Sequence[Account], Amounts]:
+        return [self.account], self.amounts
+
+    def is_alone(self) -> bool:
+        return False
 
 
 class Budget:
@@ -132,38 +154,23 @@ class Budget:
     ) -> Hold:
         """Sets `amounts` aside, or raises `BudgetExceeded`.
 
-        If only others' holds are in the way, waits up to `wait` seconds for them; True is for ever.
+        If only holds are in the way, it waits its turn, until the line has stood still for `wait`
+        seconds; True is for ever.
         """
         wanted, label = _spend(self.account, amounts), _text(label)
-        for pause in pauses(seconds(wait)) if wait else ():
-            if hold := self._unless_blocked(wanted, label):
-                return hold
-            time.sleep(pause)
+        if wait:
+            return in_turn(_Wanted(self.account, wanted, label), seconds(wait))
         return Hold(self.account.reserve(wanted, label))
 
     async def areserve(
         self, /, *, label: str | None = None, wait: float | bool = False, **amounts: Number
     ) -> Hold:
         """`reserve`, without blocking the event loop."""
-        import asyncio
-
-        wanted, label = _spend(self.account, amounts), _text(label)
-        blocking = self.account.ledger.blocking
-        for pause in pauses(seconds(wait)):
-            if hold := await off_loop(
-                blocking, lambda: self._unless_blocked(wanted, label), _release
-            ):
-                return hold
-            await asyncio.sleep(pause)
-        return await off_loop(blocking, lambda: Hold(self.account.reserve(wanted, label)), _release)
-
-    def _unless_blocked(self, wanted: Amounts, label: str | None) -> Hold | None:
-        try:
-            return Hold(self.account.reserve(wanted, label))
-        except BudgetExceeded as refusal:
-            if not refusal.blocked_by_holds:
-                raise
-            return None
+        wanted = _Wanted(self.account, _spend(self.account, amounts), _text(label))
+        patience, blocking = seconds(wait), self.account.ledger.blocking
+        if not (blocking or lines.occupied) and (hold := wanted.ask(may_wait=patience > 0)):
+            return hold
+        return await ain_turn(wanted, patience, Hold.release, blocking=blocking)
 
     def record(self, /, *, label: str | None = None, **spent: Number) -> None:
         """Records a cost that has been incurred already. It is never refused."""
@@ -291,11 +298,6 @@ def _text(label: object) -> str | None:
     if label is not None and not isinstance(label, str):
         raise UsageError(f"a label must be text, not {label!r}")
     return label
-
-
-def _release(hold: Hold | None) -> None:
-    if hold:
-        hold.release()
 
 
 def _padded(amounts: Amounts, limits: Amounts) -> Figures:

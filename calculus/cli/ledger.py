@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import io
 import sys
 from typing import Any
 
 from calculus import units
 from calculus.budget.amounts import limits_to_whole
-from calculus.budget.ledgers import connections
+from calculus.budget.ledgers import connections, history
 from calculus.budget.ledgers.addresses import address_of
 from calculus.budget.ledgers.queries import Snapshot, budgets_in, snapshot
 from calculus.budget.ledgers.rows import LedgerRow, State
@@ -115,8 +116,8 @@ def _old_enough(found: Snapshot, age: float | None) -> list[LedgerRow]:
 def _show(options: argparse.Namespace) -> None:
     ledger = _ledger(options)
     name = ledger.name
-    found = snapshot(ledger.database, name, totals=True)
-    shares = ledgers.shares(found.totals, found.holds)
+    found, totals = history.totals(ledger.database, name)
+    shares = ledgers.shares(totals, found.holds)
     text = "\n".join([ledgers.budget_text(name, found.state), *ledgers.shares_text(shares)])
     _emit(options, ledgers.budget_json(name, found.state) | ledgers.shares_json(shares), text)
 
@@ -164,13 +165,10 @@ def _set(options: argparse.Namespace) -> None:
 
 def _export(options: argparse.Namespace) -> None:
     ledger = _ledger(options)
-    name = ledger.name
-    found = snapshot(ledger.database, name, entries=True)
-    if options.format == "csv":
-        return ledgers.write_csv(found.entries, sys.stdout)
-    records = {
-        "entries": list(map(ledgers.record_json, found.entries)),
-        "holds": list(map(ledgers.record_json, found.holds)),
-    }
-    budget = ledgers.budget_json(name, found.state)
-    common.print_json({"schema": ledgers.SCHEMA, **budget, **records})
+    if isinstance(sys.stdout, io.TextIOWrapper):  # it is a file for programs, not text for a screen
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    with history.entries(ledger.database, ledger.name) as (found, entries):
+        if options.format == "csv":
+            ledgers.write_csv(entries, entries.resources, sys.stdout)
+        else:
+            ledgers.write_json(ledger.name, found, entries, sys.stdout)

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import csv
 import datetime
+import itertools
+import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TextIO, TypeAlias
 
 from calculus import units
 from calculus.budget.amounts import Amounts
 from calculus.budget.ledgers.base import Total
+from calculus.budget.ledgers.queries import Snapshot
 from calculus.budget.ledgers.rows import LedgerRow, State
 from calculus.report.terminal import printable, table
 
@@ -123,10 +126,20 @@ def _cell(text: str | None) -> str:
     return f"'{text}" if _NOT_TEXT.match(text) else text
 
 
-def write_csv(entries: Sequence[LedgerRow], file: TextIO) -> None:
-    resources = list(
-        dict.fromkeys(["usd", "tokens", "calls", *(r for e in entries for r in e.amounts)])
-    )
+def write_json(name: str, found: Snapshot, entries: Iterable[LedgerRow], file: TextIO) -> None:
+    """Writes what `json.dumps` would of the whole export, a few entries at a time."""
+    budget = json.dumps({"schema": SCHEMA, **budget_json(name, found.state)})
+    file.write(f'{budget[:-1]}, "entries": [')
+    records, separator = map(record_json, entries), ""
+    while batch := list(itertools.islice(records, 1000)):
+        file.write(separator + json.dumps(batch)[1:-1])
+        separator = ", "
+    file.write(f'], "holds": {json.dumps(list(map(record_json, found.holds)))}}}\n')
+
+
+def write_csv(entries: Iterable[LedgerRow], spent: Iterable[str], file: TextIO) -> None:
+    """`spent` names the resources that the entries have."""
+    resources = list(dict.fromkeys(["usd", "tokens", "calls", *spent]))
     # Quoted throughout, so that a spreadsheet that splits at `;` keeps a label in one cell too.
     writer = csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n")
     writer.writerow(["at", "label", "model", *map(_cell, resources)])

@@ -225,7 +225,7 @@ def test_async_callers_use_the_store_only_from_other_threads(store, provider, mo
 
 
 def test_a_reservation_cancelled_as_its_loop_ends_is_released(store):
-    budget, others = store.budget(usd=10), set(threading.enumerate())
+    budget = store.budget(usd=10)
 
     async def main():
         with locked(store):  # only this loop can unlock it, so it must not be blocked
@@ -234,6 +234,4 @@ def test_a_reservation_cancelled_as_its_loop_ends_is_released(store):
             assert task.cancel()
 
     asyncio.run(main())
-    for thread in set(threading.enumerate()) - others:
-        thread.join(60)
     assert budget.remaining == {"usd": 10}

@@ -8,8 +8,8 @@ import random
 import threading
 import time
 import weakref
-from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, TypeAlias, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar
 
 from calculus.errors import StoreUnavailable, UsageError
 from calculus.passwords import without_passwords
@@ -46,15 +46,17 @@ class Database:
     """Subclasses connect, and run statements in batches so that a network is crossed seldom."""
 
     for_update: ClassVar[str]  # what makes a `SELECT` lock its row
+    join_texts: ClassVar[str]  # the aggregate function that does so
     version_query: ClassVar[str]
     errors: tuple[type[Exception], ...]
     timeout = 10.0  # seconds that one operation may wait for a lock or a server
+    is_reader = False
     _connection: Any = None
 
     def __init__(self, address: str) -> None:
         self.shown = without_passwords(address)
         self.users: weakref.WeakSet[object] = weakref.WeakSet()  # ledgers that are not closed
-        self._lock = threading.Lock()
+        self._lock, self._admitting = threading.Lock(), threading.Lock()
         with _fork_lock:
             _open_databases.add(self)
 
@@ -66,9 +68,23 @@ class Database:
         """Starts a transaction. Returns the store's time, and each statement's rows."""
         raise NotImplementedError
 
-    def scan(self, *statements: Statement) -> tuple[float, list[Rows]]:
-        """`begin`, for a read that takes longer the more entries there are."""
-        return self.begin(*statements, writing=False)
+    def query(self, statement: Statement) -> Rows:
+        """One more statement in the transaction."""
+        raise NotImplementedError
+
+    def batches(self, statement: Statement, size: int) -> Iterator[Rows]:
+        """`query`, once in a transaction, for a read that is long and may not fit in memory."""
+        raise NotImplementedError
+
+    def twin(self) -> Self:
+        """Another way into the same store, with its own connection."""
+        raise NotImplementedError
+
+    def reader(self) -> Self:
+        """For a long read, which must not keep this connection from others. Close it after."""
+        reader = self.twin()
+        reader.timeout, reader.is_reader = self.timeout, True
+        return reader
 
     def commit(self, *statements: Statement) -> None:
         raise NotImplementedError
@@ -101,6 +117,16 @@ class Database:
                 time.sleep(_jitter.uniform(0, min(0.002 * attempt, 0.05)))
         finally:
             self._lock.release()
+
+    def admit(self, work: Callable[[], None]) -> None:
+        """`transact`, for a reservation. Those queue apart, so a settlement is behind only one."""
+        admitting = self._admitting
+        if not admitting.acquire(timeout=self.timeout):
+            raise self._unavailable(f"no answer in {self.timeout:g} s")
+        try:
+            self.transact(work)
+        finally:
+            admitting.release()
 
     def _unavailable(self, reason: str) -> StoreUnavailable:
         return StoreUnavailable(f"the store {self.shown} can't be used: {reason}")
@@ -146,7 +172,8 @@ _fork_lock = threading.Lock()
 def _before_fork() -> None:
     """Neither SQLite's locks nor a server's socket can be shared with a child."""
     _fork_lock.acquire()
-    for database in list(_open_databases):
+    # Readers first, so that admission goes on while they finish.
+    for database in sorted(_open_databases, key=lambda database: not database.is_reader):
         database._lock.acquire()
         _forking.append(database)
         database._disconnect()
@@ -158,7 +185,11 @@ def _after_fork() -> None:
     _fork_lock.release()
 
 
+def _in_child() -> None:
+    for database in _forking:
+        database._admitting = threading.Lock()
+    _after_fork()
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork
-    )
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_in_child)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
 from urllib.parse import unquote
 
 import psycopg
@@ -50,6 +50,7 @@ class _Connection(psycopg.Connection[Any]):
 
 class Postgres(Database):
     for_update = " FOR UPDATE"
+    join_texts = "string_agg"
     version_query = _VERSION
     errors = (psycopg.Error,)
 
@@ -117,17 +118,22 @@ class Postgres(Database):
         return [result.fetchall() for result in cursor.results() if result.rownumber is not None]
 
     def begin(self, *statements: Statement, writing: bool = True) -> tuple[float, list[Rows]]:
-        return self._begin(_WRITE if writing else _READ, statements, self.timeout)
-
-    def scan(self, *statements: Statement) -> tuple[float, list[Rows]]:
-        return self._begin(_READ, statements, 6 * self.timeout)
-
-    def _begin(
-        self, start: str, statements: Sequence[Statement], patience: float
-    ) -> tuple[float, list[Rows]]:
-        self._connection.patience = patience
+        self._connection.patience, start = self.timeout, _WRITE if writing else _READ
         *rows, ((now,),) = self._batch([(start, ()), *statements, (_CLOCK, ())])
         return now, rows
+
+    def query(self, statement: Statement) -> Rows:
+        return self._batch([statement])[0]
+
+    def batches(self, statement: Statement, size: int) -> Iterator[Rows]:
+        (sql, values), connection = statement, self._connection
+        connection.patience = 6 * self.timeout  # the first batch comes after the sorting
+        connection.execute(f"DECLARE calc_rows CURSOR FOR {sql.replace('?', '%s')}", values)
+        while rows := connection.execute(f"FETCH {size} FROM calc_rows").fetchall():
+            yield rows
+
+    def twin(self) -> Self:
+        return type(self)(self._url, create=False)
 
     def commit(self, *statements: Statement) -> None:
         self._batch([*statements, ("COMMIT", ())])

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from time import time
+from typing import Self
 
 from calculus.budget.ledgers.database import (
     SCHEMA,
@@ -22,6 +24,7 @@ APPLICATION_ID = int.from_bytes(b"calc")
 
 class Sqlite(Database):
     for_update = ""  # a writing transaction locks the whole file
+    join_texts = "group_concat"
     version_query = "PRAGMA user_version"
     errors = (sqlite3.Error, OSError)
 
@@ -93,6 +96,20 @@ class Sqlite(Database):
         execute = self._connection.execute
         execute("BEGIN IMMEDIATE" if writing else "BEGIN")
         return time(), [execute(*statement).fetchall() for statement in statements]
+
+    def query(self, statement: Statement) -> Rows:
+        rows: Rows = self._connection.execute(*statement).fetchall()
+        return rows
+
+    def batches(self, statement: Statement, size: int) -> Iterator[Rows]:
+        cursor = self._connection.execute(*statement)
+        while rows := cursor.fetchmany(size):
+            yield rows
+
+    def twin(self) -> Self:
+        twin = type(self)(str(self._path), self.shown, create=False)
+        twin._file = self._file
+        return twin
 
     def commit(self, *statements: Statement) -> None:
         for statement in statements:

@@ -4,26 +4,27 @@ from __future__ import annotations
 
 import json
 import os
-import socket
 from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
 from calculus import units
+from calculus.budget import lines
 from calculus.budget.amounts import Amounts
-from calculus.budget.ledgers import connections
+from calculus.budget.ledgers import connections, history, holders
 from calculus.budget.ledgers.addresses import Address
 from calculus.budget.ledgers.base import Balance, Posting, Total, require_room
 from calculus.budget.ledgers.database import Database, Rows, Statement
-from calculus.budget.ledgers.queries import BUDGET, budgets_in, snapshot, state_of
+from calculus.budget.ledgers.queries import BUDGET, budgets_in, state_of
 from calculus.budget.ledgers.rows import HOLD, PERIODS, STATE, LedgerRow, State, period_at
 from calculus.core.resources import NOTHING
 from calculus.diagnostics import did_you_mean
 from calculus.errors import BudgetExceeded, UsageError
 
-_HOST = socket.gethostname()
 _TAKE_HOLD = f"DELETE FROM calc_holds WHERE key = ? RETURNING {HOLD}"
 _FIND_ENTRY = "SELECT 1 FROM calc_entries WHERE key = ?"
+_OTHERS_REQUESTS = """SELECT DISTINCT holder FROM calc_holds
+    WHERE budget = ? AND holder <> ? AND model <> 'null' AND at > ?"""
 _ADD_HOLD = "INSERT INTO calc_holds VALUES (?, ?, ?, ?, ?, ?, ?)"
 _ADD_ENTRY = "INSERT INTO calc_entries VALUES (?, ?, ?, ?, ?, ?, ?)"
 _UPDATE = f"UPDATE calc_budgets SET ({STATE}) = (?, ?, ?, ?, ?, ?) WHERE name = ?"
@@ -127,7 +128,8 @@ class StoredLedger:
 
     def post(self, posting: Posting) -> None:
         known = self.limits  # before waiting, as another thread may learn of more
-        self.database.transact(lambda: self._post(posting, known))
+        transact = self.database.admit if posting.checked else self.database.transact
+        transact(lambda: self._post(posting, known))
 
     def _post(self, posting: Posting, known: Amounts) -> None:
         key, holding, label, model, spend, entry, checked = posting
@@ -142,10 +144,15 @@ class StoredLedger:
                 raise BudgetExceeded(
                     f"`{self.name}` has just been given a limit on `{resource}`; try again"
                 )
-            require_room(state.balance, old.amounts, posting)
+            try:
+                require_room(state.balance, old.amounts, posting)
+            except BudgetExceeded:
+                if lines.attempt.running:  # under the lock, these are the holds that refused it
+                    lines.attempt.held_elsewhere = self._others_are_sending(now)
+                raise
         writes: list[Statement] = []
         if any(holding.values()):  # a child's hold keeps its own label, whatever is done under it
-            encoded = map(json.dumps, (holding, old.label, old.model, f"{_HOST}:{os.getpid()}"))
+            encoded = map(json.dumps, (holding, old.label, old.model, holders.this_process()))
             writes.append((_ADD_HOLD, (key, self.name, *encoded, now)))
         spent = state.spent
         if spend and any(spend.values()) and not repeated[0]:
@@ -153,6 +160,12 @@ class StoredLedger:
             writes.append(self._entry(state, LedgerRow(entry or key, now, spend, label, model)))
         held = _sum(state.held, holding, old.amounts)
         self._commit(state._replace(spent=spent, held=held), *writes)
+
+    def _others_are_sending(self, now: float) -> bool:
+        """Whether another process has a request in flight. Only a guard's holds name a model."""
+        values = self.name, json.dumps(holders.this_process()), now - holders.LONGEST_REQUEST
+        rows = self.database.query((_OTHERS_REQUESTS, values))
+        return any(holders.may_be_alive(json.loads(holder)) for (holder,) in rows)
 
     def release(self, hold: LedgerRow, *, charge: bool) -> bool:
         """Ends another's hold. False if it has ended or changed since `hold` was read."""
@@ -182,7 +195,7 @@ class StoredLedger:
         return self.state().balance
 
     def totals(self) -> list[Total]:
-        return snapshot(self.database, self.name, totals=True).totals
+        return history.totals(self.database, self.name)[1]
 
     def reset(self) -> None:
         """The entries stay, for export."""
