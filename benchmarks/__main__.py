@@ -30,6 +30,7 @@ EXPERIMENTS = {
     "corpus": Experiment(uses_costwright=True),
     "guards": Experiment(PEERS),
     "ledgers": Experiment(PEERS),
+    "busy_ledgers": Experiment(),
     "real_model": Experiment(MODEL),
 }
 
