@@ -149,7 +149,16 @@ class Ticket:
     def withdraw(self) -> None:
         """For a request that was not sent after all."""
         if not self._lent:
-            self._finish({"usd": 0, "tokens": 0, "calls": 0})
+            self.cancel()
+
+    def cancel(self) -> None:
+        """For an attempt that is not to count at all."""
+        self._finish({"usd": 0, "tokens": 0, "calls": 0})
+
+    def drop_usage_option(self) -> None:
+        """The server has rejected the option, so the hold covers one more attempt, without it."""
+        self.quote.drop_usage_option()
+        self._lent = False
 
     def _finish(self, spend: dict[str, int]) -> None:
         failure, outage = None, None

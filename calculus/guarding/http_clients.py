@@ -1,6 +1,6 @@
 """The methods of HTTP clients that a guard replaces.
 
-Requests through `httpx` and `httpx2` are charged. Other clients go to `unmetered`.
+Requests through `httpx`, `httpx2` and botocore are charged. Other clients go to `unmetered`.
 """
 
 from __future__ import annotations
@@ -8,7 +8,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from calculus.guarding import active, transport, unmetered
+from calculus.guarding import active, aws, refusals, transport, unmetered
 from calculus.guarding.patches import Patch
 
 _STOCK = ("HTTPTransport", "AsyncHTTPTransport")
@@ -57,4 +57,6 @@ PATCHES = [
     Patch("aiohttp.client", "ClientSession._request", unmetered.aiohttp_request),
     Patch("websockets.client", "ClientProtocol.__init__", unmetered.websocket),
     Patch("google.genai._api_client", "BaseApiClient._use_aiohttp", _use_aiohttp),
+    *aws.PATCHES,
+    *refusals.PATCHES,
 ]

@@ -38,7 +38,6 @@ class Quote:
     def __init__(self, chargers: Sequence[Charger], route: Route, limited: frozenset[str]) -> None:
         self._chargers, self._route, self.dialect = chargers, route, route.dialect
         self.strict = "usd" in limited or "tokens" in limited
-        self.may_cap = self.strict and not route.is_signed
         self.minute = tariffs.minute()
         self.request = request = self._read(must=self.strict or "calls" in limited)
         self.pricing = Pricing(chargers, route, request)
@@ -57,8 +56,12 @@ class Quote:
         usd = sent * rate_in + made * rate_out + fee + request.paid_uses * rate_use
         return {"usd": usd, "tokens": sent + made, "calls": 1}
 
+    @property
+    def may_cap(self) -> bool:
+        return self.strict and not self._route.is_signed
+
     def sets_cap(self, output: int) -> bool:
-        return self.may_cap and output != self.request.output
+        return output != self.request.output and self.may_cap  # which is slower to ask
 
     def body(self, output: int) -> bytes | None:
         """What to send so that `worst(output)` holds, if the request has to change."""
@@ -140,7 +143,8 @@ class Quote:
                     self._unbounded(problem, must=self.strict)
                 return request
         else:
-            problem = f"the guard can't bound requests to {route.path}"
+            what = f"{route.name} ({route.path})" if route.name else route.path
+            problem = f"the guard can't bound requests to {what}"
         self._unbounded(f"{problem}; `allow` lets a route through uncharged", must=must)
         model = route.body.get("model")
         return Request(model if type(model) is str else "", (), {}, 0, Terms(media=True))

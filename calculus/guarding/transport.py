@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import aclosing, closing, suppress
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
@@ -14,12 +15,15 @@ from calculus.errors import BudgetExceeded
 from calculus.guarding import active
 from calculus.guarding.admission import Ticket
 from calculus.guarding.charger import Charger
-from calculus.guarding.refusals import refused
-from calculus.guarding.replies import Reply, is_unbilled
+from calculus.guarding.refusals import as_reply, refused
+from calculus.guarding.replies import Reply, is_unbilled, reader
 from calculus.guarding.waiting import aadmitted, admitted
 from calculus.providers.routes import Route, route
 
 _NEVER_SENT = ("ConnectError", "ConnectTimeout", "PoolTimeout", "UnsupportedProtocol")
+_INVALID = (400, 422)
+# An error about something else may quote the whole request, where each name has its value.
+_USAGE_OPTION = re.compile(rb"""(?i)(stream_?options|include_?usage)(?!\\?["']: ?(\{|true))""")
 
 paid: ContextVar[Ticket | None] = ContextVar("paid", default=None)
 """The ticket of the request that this context is sending through some other transport."""
@@ -79,16 +83,35 @@ def _failed(ticket: Ticket, error: BaseException) -> None:
         ticket.settle(None)
 
 
+def _refuse(refusal: BudgetExceeded, request: Any) -> Any:
+    if (reply := as_reply(refusal, request, _library(request))) is None:
+        raise refusal
+    return reply
+
+
 def send(inner: Callable[[Any], Any], request: Any, own: Sequence[Charger] = ()) -> Any:
-    if (found := _route(request)) is None or not (chargers := _chargers(found, own)):
+    if (found := _route(request)) is None:
         return inner(request)
+    chargers: Sequence[Charger] = ()
     try:
-        ticket = admitted(chargers, found)
+        ticket = admitted(chargers, found) if (chargers := _chargers(found, own)) else None
     except BudgetExceeded as refusal:
-        raise refused(refusal, chargers) from refusal.__cause__
-    token = paid.set(ticket)
+        return _refuse(refused(refusal, chargers), request)
+    if ticket is None:
+        return inner(request)
+    outer, token = paid.get(), paid.set(ticket)
     try:
         response = inner(_rebuilt(request, ticket))
+        if response.status_code in _INVALID and (asker := _asker(ticket, outer)):
+            if not response.is_stream_consumed:
+                with closing(response.stream):
+                    response.stream = _library(request).ByteStream(b"".join(response.stream))
+            if _names_usage_option(request, response):
+                if asker is outer:  # which sends it again, and that is the call that counts
+                    ticket.cancel()
+                    return response
+                ticket.drop_usage_option()
+                response = inner(_rebuilt(request, ticket))
     except BaseException as error:
         _failed(ticket, error)
         raise
@@ -104,19 +127,31 @@ async def asend(
 ) -> Any:
     if (found := _route(request)) is None:
         return await inner(request)
-    if (outer := paid.get()) and outer.blocking:
-        chargers = await off_loop(True, lambda: _chargers(found, own))
-    else:
-        chargers = _chargers(found, own)
-    if not chargers:
-        return await inner(request)
+    chargers: Sequence[Charger] = ()
     try:
-        ticket = await aadmitted(chargers, found)
+        if (outer := paid.get()) and outer.blocking:
+            chargers = await off_loop(True, lambda: _chargers(found, own))
+        else:
+            chargers = _chargers(found, own)
+        ticket = await aadmitted(chargers, found) if chargers else None
     except BudgetExceeded as refusal:
-        raise refused(refusal, chargers) from refusal.__cause__
+        return _refuse(refused(refusal, chargers), request)
+    if ticket is None:
+        return await inner(request)
     token = paid.set(ticket)
     try:
         response = await inner(_rebuilt(request, ticket))
+        if response.status_code in _INVALID and (asker := _asker(ticket, outer)):
+            if not response.is_stream_consumed:
+                async with aclosing(response.stream):
+                    raw = b"".join([chunk async for chunk in response.stream])
+                response.stream = _library(request).ByteStream(raw)
+            if _names_usage_option(request, response):
+                if asker is outer:
+                    await off_loop(ticket.blocking, ticket.cancel)
+                    return response
+                ticket.drop_usage_option()
+                response = await inner(_rebuilt(request, ticket))
     except BaseException as error:
         failure = error
         await off_loop(ticket.blocking, lambda: _failed(ticket, failure))
@@ -128,13 +163,26 @@ async def asend(
     return response
 
 
+def _asker(*tickets: Ticket | None) -> Ticket | None:
+    """The ticket that added `stream_options` to the request, if one did."""
+    return next((ticket for ticket in tickets if ticket and ticket.quote.usage_option), None)
+
+
+def _names_usage_option(request: Any, response: Any) -> bool:
+    """Whether an error, which is in memory, is about that option. It can still be read after."""
+    if not response.is_stream_consumed:
+        copy = _library(request).Response
+        response = copy(response.status_code, headers=response.headers, stream=response.stream)
+    return _USAGE_OPTION.search(response.read()) is not None
+
+
 def _watch(request: Any, response: Any, ticket: Ticket) -> Callable[[], None] | None:
     """Has the ticket settled when the body closes. If that can't wait, returns what settles it."""
     if is_unbilled(response.status_code, ticket.quote.dialect):
         return ticket.unbilled
     headers = response.headers
     plain = {name.lower(): value for name, value in headers.raw}  # each look-up is slower than this
-    reply = Reply(ticket, b"event-stream" in plain.get(b"content-type", b""))
+    reply = reader(ticket, plain)
     if response.is_stream_consumed:  # an in-memory transport's
         response._content = reply.feed(response.content) + reply.end()
         return reply.finish

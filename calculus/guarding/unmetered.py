@@ -1,6 +1,6 @@
 """Clients and processes that the guard can't meter: it refuses what it sees, and warns of the rest.
 
-Each public function but the last stands in for a method, which it gets as `original`.
+A function that takes `original` stands in for that method.
 """
 
 from __future__ import annotations
@@ -37,18 +37,22 @@ def _inspect(client: str, method: str, host: str, url: str, headers: Any, body: 
 
     parts = urlsplit(url if "://" in url.partition("?")[0] else f"//host/{url.lstrip('/')}")
     host = (parts.hostname if parts.scheme else host) or ""
-    lowered = {_text(key).lower(): _text(value) for key, value in dict(headers or {}).items()}
-    if (found := route(method.upper(), host, unquote(parts.path), lowered, read)) is None:
+    if (found := route(method.upper(), host, unquote(parts.path), lowered(headers), read)) is None:
         return
     if (ticket := transport.paid.get()) and ticket.lend():
         return
     if not (chargers := active.charging(active.chargers(), found)):
         return
-    what = f"a model request through {client} ({found.path})"
+    what = f"a model request through {client} ({found.name or found.path})"
     if any(charger.account.limited & {"usd", "tokens", "calls"} for charger in chargers):
         advice = "send it with an SDK or httpx, or let it through uncharged with `allow`"
         raise refused(Unbounded(f"the guard can't meter {what}; {advice}"), chargers)
     warn(f"{what} is not counted")
+
+
+def lowered(headers: Any) -> dict[str, str]:
+    """Any client's headers as text, with their names in lower case."""
+    return {_text(key).lower(): _text(value) for key, value in dict(headers or {}).items()}
 
 
 def _text(value: object) -> str:
@@ -69,7 +73,7 @@ async def aiohttp_request(
 ) -> Any:
     body = options.get("data")
     if isinstance(document := options.get("json"), Mapping):  # its keys tell what it is
-        body = json.dumps(dict.fromkeys(map(str, document)))
+        body = json.dumps({str(key): bool(value) for key, value in document.items()})
     headers = {**self.headers, **dict(options.get("headers") or {})}
     _inspect("`aiohttp`", method, "", str(self._build_url(str_or_url)), headers, body)
     return await original(self, method, str_or_url, **options)
