@@ -132,3 +132,12 @@ def test_misuse(run, client):
         Chat(client, stream=True)
     assert "needs a `model`" in run("call a", {"a": Chat(client, {"a": "Hi"})}).reason
     assert "give it a prompt" in run(MODEL + ONE_CALL, {"a": Chat(client)}).reason
+
+
+def test_only_the_models_own_name_is_sent(run, provider):
+    text = 'workflow w { call a(model: "openai:gpt-5+priority", prompt: 100, output: 50) }'
+    client = openai.AzureOpenAI(azure_endpoint=provider.url, api_key="-", api_version="2024-06-01")
+    with pytest.warns(BudgetWarning, match="deployment"):
+        assert run(text, {"a": Chat(client, {"a": "Hi"})}).status == "completed"
+    assert provider.exchanges[0].body["model"] == "gpt-5"
+    assert provider.exchanges[0].body["max_tokens"] == 50
