@@ -112,7 +112,7 @@ class Ticket:
         """Without `usage`, the whole hold is charged."""
         quote = self.quote
         if usage is None or (not usage.input and usage.output <= self.output):
-            self._finish({})
+            self._finish(quote.estimate(self.output))
             if quote.may_omit_usage:
                 self._own.warn_once(
                     "a stream reported no usage, so it is counted at an estimate from above; ask "

@@ -10,7 +10,7 @@ from calculus.guarding.charger import Charger, warn
 from calculus.guarding.pricing import Pricing
 from calculus.guarding.sizes import Size
 from calculus.providers import apis, tariffs
-from calculus.providers.dialects.base import UNREADABLE, Json, Request, Terms, Usage, count
+from calculus.providers.dialects.base import FRAMING, UNREADABLE, Json, Request, Terms, Usage, count
 from calculus.providers.dialects.unknown import Unknown
 from calculus.providers.prices import UnpricedModel
 from calculus.providers.routes import Route
@@ -31,6 +31,7 @@ class Quote:
     size = Size(0)
     usage_option: Json | None = None  # what to add for a stream to report its usage
     may_omit_usage = False  # it is a stream that was not asked for its usage
+    written: int | None = None  # the bytes of output in such a stream, once it has ended
     has_default_cap = False  # neither the request nor the user chose `wanted`
     is_bound = True
     _rates: tuple[int, ...] = (0, 0, 0, 0)
@@ -59,6 +60,14 @@ class Quote:
     @property
     def may_cap(self) -> bool:
         return self.strict and not self._route.is_signed
+
+    def estimate(self, output: int) -> dict[str, int]:
+        """From above, for a stream with no usage. Empty where the whole hold is to be charged."""
+        if self.strict or self.written is None:
+            return {}
+        unseen = 0 if apis.SHOWS_ALL_OUTPUT.search(self.pricing.model.lower()) else output
+        made = self.written + FRAMING + unseen
+        return self.worst(made if self.request.output is None else min(made, output))
 
     def sets_cap(self, output: int) -> bool:
         return output != self.request.output and self.may_cap  # which is slower to ask

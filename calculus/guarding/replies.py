@@ -11,6 +11,7 @@ from calculus.guarding import aws_events
 from calculus.guarding.admission import Ticket
 from calculus.providers.dialects import bedrock_invoke
 from calculus.providers.dialects.base import UNREADABLE, Dialect, Json, Usage, parse
+from calculus.providers.dialects.openai_usage import LITELLM_COST_HEADER, add_header_cost, written
 
 _EVENT_END = re.compile(rb"(\r\n\r\n|\n\n|\r\r)")
 _DATA = re.compile(rb"(?:^|[\r\n])data:([^\r\n]*)")
@@ -62,6 +63,8 @@ class Reply:
         self.finished, usage = True, None
         try:
             usage = self._usage()
+            if cost := self._headers.get(LITELLM_COST_HEADER):
+                add_header_cost(usage, cost)
         except (*UNREADABLE, OverflowError):
             pass
         finally:
@@ -98,6 +101,13 @@ class _Stream(Reply):
 
 
 class _ServerEvents(_Stream):
+    _written = 0
+
+    def _usage(self) -> Usage:
+        if self.ended and self.ticket.quote.may_omit_usage:
+            self.ticket.quote.written = self._written
+        return super()._usage()
+
     def feed(self, chunk: bytes) -> bytes:
         self._chunks.append(chunk)
         whole = b""  # the events that this chunk completes
@@ -109,6 +119,8 @@ class _ServerEvents(_Stream):
                 for found in _EVENT_END.finditer(pending):
                     end = found.end()
             whole, self._chunks = pending[:end], [pending[end:]]
+            if self.ticket.quote.may_omit_usage:
+                self._written += written(whole)
             if b"[DONE]" in whole or _HAS_USAGE.search(whole):
                 pieces = _EVENT_END.split(whole)
                 events = map(b"".join, zip(pieces[::2], pieces[1::2], strict=False))

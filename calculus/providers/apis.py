@@ -29,6 +29,7 @@ ANTHROPIC_CALLER_TOOLS = re.compile(r"(bash|text_editor|computer|memory)_\d+")
 
 AUDIO_PART = re.compile(rb'"type"\s*:\s*"(input_audio|audio_url)"|"audio"\s*:\s*\{\s*"id"')
 VERTEX_TIER_HEADER = "x-vertex-ai-llm-shared-request-type"  # "priority" or "flex"
+SHOWS_ALL_OUTPUT = re.compile(r"gpt-[34]|llama|mi[sx]tral")  # models that never reason unseen
 
 # Azure's changelog adds `max_completion_tokens` and `stream_options` in this version.
 _AZURE_NEW_FIELDS = "2024-09-01"

@@ -11,8 +11,12 @@ from genai_prices import Usage, calc_price
 from google import genai
 from google.oauth2.credentials import Credentials
 
-from calculus import Budget, BudgetWarning, Unbounded, guard
+from calculus import Budget, BudgetExceeded, BudgetWarning, Unbounded, guard
 from calculus.errors import UsageError
+from calculus.guarding.admission import Ticket
+from calculus.guarding.options import make_charger
+from calculus.providers.dialects.openai import Chat
+from calculus.providers.routes import Route
 from tests.guard.clients import dollars
 from tests.guard.sellers import AZURE, Seller, spent
 
@@ -208,3 +212,20 @@ def test_bedrocks_regions(region, factor):
             spent(lambda: Seller().ask(url, model))
     else:
         assert spent(lambda: Seller().ask(url, model)) == listed(model, "aws") * Decimal(factor)
+
+
+def test_a_signed_request_with_no_cap_is_held_at_the_window():
+    def ticket(budget, model="gpt-4o"):
+        body = {"model": model, "messages": [], "stream": True}
+        raw, path = json.dumps(body).encode(), "/v1/chat/completions"
+        route = Route("localhost", path, {}, Chat(), body, raw, is_signed=True)
+        found = Ticket([make_charger(budget, {"shrink_output": True})], route)
+        found.admit(0, None, may_wait=False)
+        return found
+
+    held = ticket(Budget(usd=2))
+    assert held.output == 128_000 and held.quote.body(held.output) is None
+    with pytest.raises(BudgetExceeded, match="signed"):
+        ticket(Budget(usd=1))
+    with pytest.raises(Unbounded, match="give the request a cap"), pytest.warns(BudgetWarning):
+        ticket(Budget(tokens=10**6), "made-up")

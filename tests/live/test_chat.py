@@ -6,7 +6,7 @@ import pytest
 from google import genai
 
 from calculus.budget.amounts import to_whole
-from calculus.errors import UsageError
+from calculus.errors import BudgetWarning, UsageError
 from calculus.workflows import Chat
 from tests.live.running import MODEL
 

@@ -51,7 +51,9 @@ _UNUSUAL = (
     | {"modalities", "audio", "reasoning", "thinking"}
 )
 _SEARCH_CALLS = {"web_search_call": WEB_SEARCH, "file_search_call": FILE_SEARCH}
-_searches = lru_cache(maxsize=256)(re.compile(r"-search(-|$)|deep-research|:online$|(^|/)compound(-|$)").search)
+_searches = lru_cache(maxsize=256)(
+    re.compile(r"-search(-|$)|deep-research|:online$|(^|/)compound(-|$)").search
+)
 
 
 def _request(body: Json, raw: bytes, turns: Sequence[Any], output: int | None) -> Request:

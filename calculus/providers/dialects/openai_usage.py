@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import re
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
@@ -17,11 +19,20 @@ RESPONSES_FIELDS = (
     *("input_tokens", "output_tokens"),
     *("input_tokens_details", "output_tokens_details"),
 )
+LITELLM_COST_HEADER = b"x-litellm-response-cost"  # dollars, from its proxy
 _MEDIA = tuple((medium, f"{medium}_tokens") for medium in ("text", "audio", "image", "video"))
 # Cache reads as DeepSeek, Moonshot and Together, and Mistral report them.
 _CACHE_READS = ("prompt_cache_hit_tokens", "cached_tokens", "num_cached_tokens")
 _ADDITIONS = frozenset({*_CACHE_READS, "cost", "cost_in_usd_ticks"})
 _TICK = PICODOLLARS // 10**10  # xAI's unit
+_WRITTEN = re.compile(
+    rb'"(?:content|text|refusal|reasoning(?:_content)?|name|arguments)"\s*:\s*"((?:[^"\\]|\\.)*)"'
+)
+
+
+def written(events: bytes) -> int:
+    """The bytes that a model wrote in some whole events of a stream."""
+    return sum(map(len, _WRITTEN.findall(events)))
 
 
 def placed(reply: Json) -> Any:
@@ -61,6 +72,17 @@ def _split(details: Json, cached: int) -> Split:
     return split
 
 
+def _picodollars(dollars: str) -> int:
+    return math.ceil(Fraction(dollars) * PICODOLLARS)
+
+
+def add_header_cost(usage: Usage, dollars: bytes) -> None:
+    """The proxy writes 0 or `None` for a cost that it does not know."""
+    with suppress(ValueError):
+        if (cost := _picodollars(str(float(dollars)))) > (usage.cost or 0):
+            usage.cost = cost
+
+
 def stated_cost(usage: Json) -> int | None:
     """What xAI, Perplexity or OpenRouter says that it charged, in picodollars."""
     if type(ticks := usage.get("cost_in_usd_ticks")) is int and ticks >= 0:
@@ -71,4 +93,4 @@ def stated_cost(usage: Json) -> int | None:
         amounts.append((usage.get("cost_details") or {}).get("upstream_inference_cost"))
     if not all(type(amount) in (int, float) and 0 <= amount < math.inf for amount in amounts):
         return None
-    return math.ceil(sum(Fraction(str(amount)) for amount in amounts) * PICODOLLARS)
+    return sum(_picodollars(str(amount)) for amount in amounts)
