@@ -47,9 +47,10 @@ _UNBOUNDED = frozenset(
 )
 _UNUSUAL = (
     _UNBOUNDED
-    | {"tools", "stream_options", "prompt_cache_options"}
+    | {"tools", "service_tier", "stream_options", "prompt_cache_options"}
     | {"modalities", "audio", "reasoning", "thinking"}
 )
+_USUAL_TERMS = Terms(cache="usual")
 _SEARCH_CALLS = {"web_search_call": WEB_SEARCH, "file_search_call": FILE_SEARCH}
 _searches = lru_cache(maxsize=256)(
     re.compile(r"-search(-|$)|deep-research|:online$|(^|/)compound(-|$)").search
@@ -57,11 +58,10 @@ _searches = lru_cache(maxsize=256)(
 
 
 def _request(body: Json, raw: bytes, turns: Sequence[Any], output: int | None) -> Request:
-    cache = "usual"
+    terms = _USUAL_TERMS
     if b'"cache_control"' in raw:  # routers pass it on to Claude
-        cache = "1h" if b'"1h"' in raw else "5m"
+        terms = Terms(cache="1h" if b'"1h"' in raw else "5m")
     model = body.get("model") or ""
-    terms = Terms(body.get("service_tier"), cache=cache)
     request = Request(model, turns, without(body, _NOT_INPUT), output, terms)
     if not _UNUSUAL.isdisjoint(body):
         _read_options(body, request)
@@ -71,6 +71,8 @@ def _request(body: Json, raw: bytes, turns: Sequence[Any], output: int | None) -
 
 
 def _read_options(body: Json, request: Request) -> None:
+    if (tier := body.get("service_tier")) is not None:
+        request.terms = request.terms._replace(tier=tier)
     if not isinstance(body.get("stream_options") or {}, dict):
         raise TypeError("its `stream_options` is not an object")
     if (body.get("prompt_cache_options") or {}).get("ttl") == "12h":
@@ -120,7 +122,8 @@ class Chat(Dialect):
     def read(self, body: Json, path: str, raw: bytes) -> Request:
         output = cap(*map(body.get, CHAT.caps))
         request = _request(body, raw, listed(body["messages"]), output)
-        request.replies = max(counts(body, *CHAT.replies)) or 1
+        if not body.keys().isdisjoint(CHAT.replies):
+            request.replies = max(counts(body, *CHAT.replies)) or 1
         if body.get("prediction"):  # its rejected tokens are billed as output
             request.extra_output = len(json.dumps(body["prediction"]))
         if not request.model and (deployment := re.search("/deployments/([^/]+)/", path)):
