@@ -50,14 +50,16 @@ class Ticket:
         return True
 
     def _first_cap(self) -> int:
+        """A default cap takes no more than half of what a small budget has left, as a failure may
+        be charged in full and then retried."""
         quote = self.quote
         if not (quote.has_default_cap and quote.may_cap):
             return quote.wanted
-        twice = quote.worst(2 * quote.wanted)
+        twice, least = quote.worst(2 * quote.wanted), quote.request.least_output
         for charger in self._paying:  # limits are at hand, where the room left may be in a store
             limits = charger.account.ledger.limits
             if any(twice[resource] > limits[resource] for resource in limits.keys() & twice.keys()):
-                return max(self._affordable(after_holds=False), quote.request.least_output)
+                return max(self._affordable(after_holds=False, times=2), least)
         return quote.wanted
 
     def _shrink(self, refusal: BudgetExceeded, may_wait: bool) -> bool:
@@ -78,12 +80,9 @@ class Ticket:
         self._reserve(max(now, least))
         return True
 
-    def _affordable(self, *, after_holds: bool) -> int:
-        """The greatest output cap that fits, up to the one wanted; below 0 if none does.
-
-        A default cap takes half of that, as a failure may be charged in full and then retried."""
-        shares = 2 if self.quote.has_default_cap else 1
-        fixed, one, most = self.quote.worst(0), self.quote.worst(shares), self.quote.wanted
+    def _affordable(self, *, after_holds: bool, times: int = 1) -> int:
+        """The greatest cap that fits so many `times`, up to the one wanted; below 0 if none."""
+        fixed, one, most = self.quote.worst(0), self.quote.worst(times), self.quote.wanted
         for charger in self._paying:
             room = charger.account.room(after_holds=after_holds)
             for resource in room.keys() & fixed.keys():
