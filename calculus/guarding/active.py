@@ -11,8 +11,7 @@ from dataclasses import dataclass, fields
 from calculus.errors import BudgetExceeded
 from calculus.guarding import blocks
 from calculus.guarding.blocks import Block, Blocks
-from calculus.guarding.charger import Charger, paying
-from calculus.guarding.quotes import warn
+from calculus.guarding.charger import Charger, paying, warn
 from calculus.guarding.refusals import refused
 from calculus.providers.routes import Route
 

@@ -15,8 +15,8 @@ from typing import Any
 from calculus.budget.budget import Budget
 from calculus.budget.ledgers.memory import MemoryLedger
 from calculus.guarding import active, threads
+from calculus.guarding.charger import warn
 from calculus.guarding.patches import Patch
-from calculus.guarding.quotes import warn
 
 _UNSEEN = "the guard can't see the requests of another process, unless it has its own"
 _POOL_WORKERS = ("worker", "_process_worker")  # each of their jobs brings its own guards

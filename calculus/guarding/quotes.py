@@ -15,8 +15,6 @@ from calculus.providers.dialects.unknown import Unknown
 from calculus.providers.prices import UnpricedModel
 from calculus.providers.routes import Route
 
-__all__ = ["Quote", "warn"]
-
 _LONG_CONTEXT = 1_000_000  # what Anthropic's `context-1m` beta widens a window to
 _UNKNOWN = Unknown()
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode

@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 
 from calculus.errors import Unbounded
 from calculus.guarding import active, transport
-from calculus.guarding.quotes import warn
+from calculus.guarding.charger import warn
 from calculus.guarding.refusals import refused
 from calculus.providers.routes import route
 
