@@ -154,7 +154,9 @@ def route(
     from_sdk = "anthropic-version" in headers or _SDK.search(headers.get("user-agent", ""))
     is_billed = from_sdk or _PROVIDER.search(host) or _BILLED.search(path)
     if is_billed or (_BILLED_IF_IT_NAMES_A_MODEL.search(path) and "model" in _parsed(read())):
-        return _unless_stored(Route(host, path, headers))
+        # An observing guard prices the reply by the model that the body names.
+        body = _parsed(read()) if "json" in headers.get("content-type", "") else {}
+        return _unless_stored(Route(host, path, headers, body=body))
     return None
 
 

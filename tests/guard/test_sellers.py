@@ -218,7 +218,7 @@ def test_a_signed_request_with_no_cap_is_held_at_the_window():
     def ticket(budget, model="gpt-4o"):
         body = {"model": model, "messages": [], "stream": True}
         raw, path = json.dumps(body).encode(), "/v1/chat/completions"
-        route = Route("localhost", path, {}, Chat(), body, raw, is_signed=True)
+        route = Route("localhost", path, {"authorization": "AWS4-HMAC-SHA256"}, Chat(), body, raw)
         found = Ticket([make_charger(budget, {"shrink_output": True})], route)
         found.admit(0, None, may_wait=False)
         return found
