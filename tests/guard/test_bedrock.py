@@ -28,6 +28,7 @@ from tests.guard.clouds import KEY, SECRET, TOKEN, aws_event, running
 CLAUDE, NOVA = "us.anthropic.claude-sonnet-4-6", "amazon.nova-pro-v1:0"
 LLAMA, TITAN = "meta.llama3-1-8b-instruct-v1:0", "amazon.titan-text-express-v1"
 TURNS = [{"role": "user", "content": [{"text": "Hello. " * 50}]}]
+SOUND = {"format": "wav", "source": {"bytes": b"RIFF"}}
 CAPPED = {"inferenceConfig": {"maxTokens": 100}}
 FAMILIES = {
     CLAUDE: ({"anthropic_version": "x", "messages": said("Hi")}, {"max_tokens": 100}),
@@ -189,6 +190,7 @@ def test_the_mock_rejects_a_changed_body(bedrock):
         ("max_tokens", {"additionalModelRequestFields": {"max_tokens": 9000}}),
         ("mcp_servers", {"additionalModelRequestFields": {"mcp_servers": [{}]}}),
         ("stored prompt", {"model": "arn:aws:bedrock:us-east-1:123456789012:prompt/ABCDEFGHIJ"}),
+        ("audio", {"model": NOVA, "messages": [{"role": "user", "content": [{"audio": SOUND}]}]}),
         ("fast", {"performanceConfig": {"latency": "optimized"}}),
     ],
 )

@@ -25,6 +25,7 @@ from calculus.providers.dialects.base import (
 
 _CLAUDE = anthropic.Messages()
 _HIDDEN_PROMPT = 1000  # assumed of every family, as it is of Claude
+_AUDIO = "a block of `audio`"
 _TEXT = frozenset(
     {"text", "json", "toolUse", "reasoningContent", "citationsContent", "searchResult"}
     | {"cachePoint", "guardContent"}
@@ -61,6 +62,8 @@ class Converse(Dialect):
         output = cap(*map(config.get, self._caps(body)))
         request = Request(model_in(path), turns, rest, output, terms, "aws")
         request.held = [*self._blocks(body.get("system"))]
+        if b'"audio"' in raw and any(p.what == _AUDIO for turn in turns for p in self.parts(turn)):
+            request.terms = terms = terms._replace(needs=("input_audio_mtok",))
         if own:  # these go to the model as they are, and Claude's can start more work
             claude = _CLAUDE.read({**own, "model": "", "messages": []}, path, raw)
             request.extra_input, request.least_output = claude.extra_input, claude.least_output
@@ -96,7 +99,7 @@ class Converse(Dialect):
                 elif kind == "image" or (kind == "guardContent" and "image" in value):
                     yield Part("an image", value, media=True)
                 elif kind not in _TEXT:
-                    yield Part(f"a `{kind}` block", value, media=kind in ("audio", "video"))
+                    yield Part(f"a block of `{kind}`", value, media=kind in ("audio", "video"))
 
     def output_cap(self, body: Json, tokens: int, host: str) -> Json:
         config, caps = body.get("inferenceConfig") or {}, self._caps(body)
