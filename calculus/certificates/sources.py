@@ -27,25 +27,31 @@ def table_prices(certificate: Certificate) -> list[RecordedPrice]:
     return [price for price in dict.fromkeys(used) if price.origin == "table"]
 
 
-def corrected_windows(certificate: Certificate) -> list[str]:
-    """Where it records a window as the table lists it, and we now know a larger one."""
+def _uncorrected(certificate: Certificate) -> list[tuple[RecordedPrice, int | None]]:
+    """The prices with a window as the table lists it, each with the one that we now know."""
     found = []
     for price in table_prices(certificate):
         with suppress(UnpricedModel):
-            now = table_price(price.model).window
-            entry = find_model(price.model)
-            listed = entry and entry.model.context_window
+            now, entry = table_price(price.model).window, find_model(price.model)
+            listed = entry.model.context_window if entry else None
             if now != listed and price.window == (listed and str(listed)):
-                found.append(
-                    f"that no request to `{price.model}` passes the recorded window "
-                    f"({price.window or 'none'}); it can take {now} tokens, so certify again"
-                )
+                found.append((price, now))
     return found
+
+
+def corrected_windows(certificate: Certificate) -> list[str]:
+    """What a certificate takes on trust, where it records a window that is too small."""
+    return [
+        f"that no request to `{price.model}` passes the recorded window ({price.window}); it can "
+        f"take {now} tokens, so certify again"
+        for price, now in _uncorrected(certificate)
+        if price.window
+    ]
 
 
 def as_issued(certificate: Certificate) -> AbstractContextManager[None]:
     """Within this, the price table has the windows that the certificate was issued with."""
-    return listed_windows() if corrected_windows(certificate) else nullcontext()
+    return listed_windows() if _uncorrected(certificate) else nullcontext()
 
 
 def price_changes(certificate: Certificate) -> Iterator[str]:
