@@ -19,6 +19,7 @@ os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     NO_GCE_CHECK="true",
     LITELLM_LOCAL_MODEL_COST_MAP="True",
+    LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS="True",
     DO_NOT_TRACK="1",
 )
 

@@ -33,7 +33,7 @@ class Block:
     entered_by: int = 0  # the `id` of a task or thread
     started: int = field(default_factory=clock)
     ended: int | None = None
-    has_later_work: bool = False  # such as a response, which may read a stream opened in the block
+    readers: int = 0  # response bodies and generators, which may read a stream that it opened
     refusal: str | None = None  # if set, it stands for an unknown owner, and this says why
 
     def refusing(self, reason: str) -> Block:

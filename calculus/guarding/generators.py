@@ -51,7 +51,7 @@ class NewGenerators:
         def keep(values: Iterable[Any]) -> None:
             for work in _among(v for v in values if id(v) not in self._shared) - self._earlier:
                 if attach(work, blocks):
-                    blocks[0].has_later_work = True
+                    blocks[0].readers += 1
 
         def on_event(running: FrameType, event: str, value: Any) -> None:
             if running is frame and event == "return":

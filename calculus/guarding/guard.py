@@ -55,7 +55,7 @@ class Guarding:
         self._entered.remove(ending)
         ending.end(frame)
         if not self._entered:
-            if not ending.block.has_later_work:
+            if not ending.block.readers:
                 ending.block.settle_abandoned()
             refusal, self.charger.refusal = self.charger.refusal, None
             if refusal:

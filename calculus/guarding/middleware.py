@@ -61,7 +61,7 @@ class ASGIMiddleware(_Middleware):
             try:
                 await self.app(scope, receive, send)
             finally:
-                block.has_later_work = False  # the response has been sent, or given up
+                block.readers = 0  # the response has been sent, or given up
 
 
 class WSGIMiddleware(_Middleware):

@@ -14,17 +14,21 @@ from calculus.guarding.blocks import Blocks, Under
 from calculus.guarding.patches import Patch
 
 
-def _later() -> Blocks:
-    """The current blocks, which are about to be given work that outlasts them."""
-    for block in (owners := blocks.current()):
-        block.has_later_work = True
-    return owners
+class _Body:
+    """A response's body, which belongs to the guards that it was made under."""
+
+    def __init__(self) -> None:
+        self._owners = blocks.current()
+        for block in self._owners:
+            block.readers += 1
+        self.finish = weakref.finalize(self, _settle_abandoned, self._owners)
 
 
 def _settle_abandoned(owners: Blocks) -> None:
     """A client that disconnects leaves the body, and any stream that it was reading, half read."""
     for block in owners:
-        if block.ended:
+        block.readers -= 1
+        if block.ended and block.readers <= 0:
             block.settle_abandoned()
 
 
@@ -32,13 +36,13 @@ def _under(owners: Blocks) -> Under:
     return Under(both := blocks.merged(owners, blocks.current()), pinned=both)
 
 
-class GuardedBody:
+class GuardedBody(_Body):
     """An iterable whose every step, and `close`, runs under the guards that it was made under."""
 
     def __init__(self, body: Iterable[Any]) -> None:
-        self._body, self._owners = body, _later()
+        super().__init__()
+        self._body = body
         self._parts: Iterator[Any] | None = None
-        weakref.finalize(self, _settle_abandoned, self._owners)
 
     def __iter__(self) -> Self:
         return self
@@ -53,12 +57,13 @@ class GuardedBody:
         with _under(self._owners):
             if close := getattr(self._body, "close", None):
                 close()
+        self.finish()
 
 
-class _GuardedAsyncBody:
+class _GuardedAsyncBody(_Body):
     def __init__(self, body: AsyncIterable[Any]) -> None:
-        self._parts, self._owners = aiter(body), _later()
-        weakref.finalize(self, _settle_abandoned, self._owners)
+        super().__init__()
+        self._parts = aiter(body)
 
     def __aiter__(self) -> Self:
         return self
@@ -82,7 +87,7 @@ def _guarded_call(function: Callable[..., Any], is_async: bool = False) -> Calla
         with _under(owners):
             return await function(*args, **kwargs)
 
-    return function if not (owners := _later()) else acall if is_async else call
+    return function if not (owners := blocks.current()) else acall if is_async else call
 
 
 def _guarding(attribute: str) -> Callable[..., None]:
@@ -94,11 +99,23 @@ def _guarding(attribute: str) -> Callable[..., None]:
         if not blocks.current() or getattr(self, "direct_passthrough", False):  # a file
             return
         if isinstance(body, AsyncIterable):
-            setattr(self, attribute, _GuardedAsyncBody(body))
+            self._calc_body = _GuardedAsyncBody(body)
         elif isinstance(body, Iterable) and not isinstance(body, (list, tuple)):
-            setattr(self, attribute, GuardedBody(body))
+            self._calc_body = GuardedBody(body)
+        else:
+            return
+        setattr(self, attribute, self._calc_body)
+        getattr(self, "_resource_closers", []).append(self._calc_body.finish)  # Django's
 
     return replacement
+
+
+async def _send_response(original: Any, self: Any, *args: Any, **kwargs: Any) -> None:
+    try:
+        await original(self, *args, **kwargs)
+    finally:
+        if body := getattr(self, "_calc_body", None):
+            body.finish()
 
 
 def _background_task(original: Any, self: Any, /, *args: Any, **kwargs: Any) -> None:
@@ -113,8 +130,10 @@ def _call_on_close(original: Any, self: Any, func: Any) -> Any:
 
 PATCHES = [
     Patch("starlette.responses", "StreamingResponse.__init__", _guarding("body_iterator")),
+    Patch("starlette.responses", "StreamingResponse.__call__", _send_response),
     Patch("starlette.background", "BackgroundTask.__init__", _background_task),
     Patch("sse_starlette.sse", "EventSourceResponse.__init__", _guarding("body_iterator")),
+    Patch("sse_starlette.sse", "EventSourceResponse.__call__", _send_response),
     Patch("werkzeug.wrappers.response", "Response.__init__", _guarding("response")),
     Patch("werkzeug.wrappers.response", "Response.call_on_close", _call_on_close),
     Patch(

@@ -8,7 +8,7 @@ from types import FrameType
 from calculus.errors import BudgetExceeded, BudgetWarning
 
 _OUR_ERRORS = frozenset({"BudgetExceeded", "Unbounded", "BrokenAssumption", "CalcError"})
-_REPORT_IT = ("starlette", "fastapi", "flask", "django")  # to a handler, or as an error page
+_REPORT_IT = ("starlette", "fastapi", "flask", "django", "calculus")  # as an error or a result
 
 
 def warn_if_swallowed(

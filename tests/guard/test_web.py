@@ -1,6 +1,7 @@
 """Guards in Starlette, FastAPI, Flask and Django: in a handler, and as middleware."""
 
 import asyncio
+import gc
 import threading
 import time
 import types
@@ -302,8 +303,12 @@ def test_twenty_customers_who_stream_and_hang_up(provider, sdk, tmp_path, where,
         async with httpx2.AsyncClient(base_url=url, verify=TLS, timeout=PATIENCE) as client:
             await asyncio.gather(*(visit(client, *each) for each in plan))
 
-    with served(app) as url:
-        asyncio.run(everyone(url))
+    gc.disable()  # a hold must not wait for the collector
+    try:
+        with served(app) as url:
+            asyncio.run(everyone(url))
+    finally:
+        gc.enable()
     bills = Counter()
     for exchange in provider.exchanges:
         cost = exchange.input * Decimal("2.5") + exchange.output * 10
