@@ -1,0 +1,90 @@
+"""Really runs a generated program, with a stand-in that counts its calls, and scans it."""
+
+import random
+import runpy
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+from types import SimpleNamespace
+from typing import NamedTuple
+from unittest import mock
+
+from calculus.scan import entries
+from calculus.scan.bounds import assess
+from calculus.scan.project import Project
+from tests.scan.programs import Generator
+
+RUNS = 6  # with other tosses of the coin, for a program that has one
+LINES = 30_000  # a run is cut off there, and what it has done so far is a run too
+
+
+class Outcome(NamedTuple):
+    seed: int
+    calls: int  # the most in any run
+    bound: int | None  # None if the scan names an unknown
+    kinds: set
+    source: str
+
+    @property
+    def is_too_low(self):
+        return self.bound is not None and self.bound < self.calls
+
+
+class CutOff(BaseException):
+    pass
+
+
+def calls_in_a_run(folder, seed):
+    calls, lines = 0, 0
+
+    def create(**_):
+        nonlocal calls
+        calls += lines < LINES
+
+    def trace(frame, event, argument):
+        nonlocal lines
+        if not frame.f_code.co_filename.startswith(folder):
+            return None
+        if (lines := lines + 1) >= LINES:
+            raise CutOff
+        return trace
+
+    client = SimpleNamespace(chat=SimpleNamespace(completions=SimpleNamespace(create=create)))
+    stand_in = {"openai": SimpleNamespace(OpenAI=lambda: client)}
+    with (
+        mock.patch.dict(sys.modules, stand_in),
+        mock.patch.multiple(sys, path=[folder, *sys.path], dont_write_bytecode=True),
+        mock.patch.object(sys, "unraisablehook", lambda _: None),
+        mock.patch.object(random, "random", random.Random(seed).random),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        sys.settrace(trace)
+        try:
+            runpy.run_path(f"{folder}/main.py", run_name="__main__")
+        except (CutOff, RecursionError, RuntimeError):  # such as one event loop inside another
+            pass
+        finally:
+            sys.settrace(None)
+    return calls
+
+
+def scanned_bound(folder):
+    """What the units that `main.py` starts claim, or the total if that is less."""
+    project = Project([f"{folder}/main.py"])
+    scan = assess(entries.scan(project), project)
+    units = [result.cost.bound["calls"] for result in scan.results]
+    claims = [scan.total.bound["calls"], sum(units) if units and None not in units else None]
+    return min((claim for claim in claims if claim is not None), default=None)
+
+
+def check(seed):
+    generator = Generator(seed)
+    files = generator.files()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "app").mkdir()
+        for name, text in files.items():
+            Path(folder, name).write_text(text)
+        source = files["app/library.py"] + files["main.py"]
+        calls = max(calls_in_a_run(folder, n) for n in range(RUNS if "coin()" in source else 1))
+        return Outcome(seed, calls, scanned_bound(folder), generator.kinds, source)
