@@ -20,11 +20,12 @@ from calculus.errors import LimitError
 from calculus.scan import costs
 from calculus.scan.callers import Callers
 from calculus.scan.findings import Findings, Note, Unit
-from calculus.scan.frameworks import load_all
+from calculus.scan.frameworks.catalog import FRAMEWORKS
 from calculus.scan.gathering import Start, gather
 from calculus.scan.project import File, Project, Unreadable
 from calculus.scan.python import classes, declared, functions, modules
 from calculus.scan.python.containers import Dict, List
+from calculus.scan.python.libraries import Libraries
 from calculus.scan.python.machine import FUEL, Frame, Machine
 from calculus.scan.python.state import Path
 from calculus.scan.python.values import LOOSE, NONE, Args, Opaque, Trust, Value, join, options
@@ -36,7 +37,6 @@ _STACK_BYTES, _RECURSION = 256 * 2**20, 20_000
 
 def scan(project: Project, progress: Callable[[int, int], None] | None = None) -> Findings:
     """Interprets in a thread of its own, for the sake of a deep stack."""
-    load_all()
     stack, depth = threading.stack_size(_STACK_BYTES), sys.getrecursionlimit()
     sys.setrecursionlimit(_RECURSION)
     scanner = _Scanner(project, progress or (lambda done, total: None))
@@ -54,7 +54,7 @@ def scan(project: Project, progress: Callable[[int, int], None] | None = None) -
 class _Scanner:
     def __init__(self, project: Project, progress: Callable[[int, int], None]) -> None:
         self.project, self._progress, self.is_cancelled = project, progress, False
-        self.m = Machine(project)
+        self.m = Machine(project, Libraries(FRAMEWORKS))
         self.starts: list[Start] = []
         self.failures: list[Unit] = []
         self._functions: dict[Any, _Defined] = {}

@@ -26,9 +26,9 @@ from calculus.scan.frameworks.common import (
     unwrapped,
 )
 from calculus.scan.frameworks.langchain_tools import use_tool
-from calculus.scan.python import libraries, loops, opaque
+from calculus.scan.python import loops, opaque
 from calculus.scan.python.containers import List, entries_of
-from calculus.scan.python.libraries import means
+from calculus.scan.python.framework import Limit, Meaning, Meanings
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.standard import copied
 from calculus.scan.python.values import (
@@ -49,17 +49,15 @@ from calculus.scan.python.values import (
     text_of,
 )
 
+means = Meanings()
+
 _REQUESTS = 2  # an empty reply is asked for again, without counting as an iteration
 _CONVERSIONS = 3
 _ANY_LLM = clients.crewai("")
 _UNBOUNDED = ("reasoning", "planning", "planning_config", "memory", "guardrail", "a2a")
 
-libraries.constants.update(
-    {
-        "crewai.Process.sequential": Const("sequential"),
-        "crewai.Process.hierarchical": Const("hierarchical"),
-    }
-)
+MAX_ITER = Limit("max_iter", 25, "an agent's loop")
+CONSTANTS = {f"crewai.Process.{name}": Const(name) for name in ("sequential", "hierarchical")}
 
 
 @means("crewai.LLM")
@@ -316,7 +314,7 @@ class Crew(_Configured):
         return DATA
 
 
-def _other(dotted: str) -> libraries.Meaning:
+def other(dotted: str) -> Meaning:
     def make(m: Machine, args: Args) -> Value:
         if "llm" in args.named or dotted.endswith(
             ("LiteAgent", "NL2SQLTool", "VisionTool", "StagehandTool", "LLMGuardrail", "Adapter")
@@ -326,6 +324,3 @@ def _other(dotted: str) -> libraries.Meaning:
         return INERT
 
     return make
-
-
-libraries.fallbacks.update(crewai=_other, crewai_tools=_other)

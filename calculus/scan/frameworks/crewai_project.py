@@ -13,8 +13,8 @@ from calculus.scan.frameworks.common import (
 )
 from calculus.scan.python.classes import Class, Instance
 from calculus.scan.python.containers import Dict, Entries, List
+from calculus.scan.python.framework import Meanings
 from calculus.scan.python.functions import Partial
-from calculus.scan.python.libraries import means
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     LOOSE,
@@ -28,6 +28,8 @@ from calculus.scan.python.values import (
     Value,
     text_of,
 )
+
+means = Meanings()
 
 # The keys whose text may name a method of the class.
 _REFERENCES = (

@@ -19,15 +19,15 @@ from calculus.scan.frameworks.common import (
 from calculus.scan.frameworks.crewai import request_to
 from calculus.scan.python.classes import Instance
 from calculus.scan.python.containers import List
+from calculus.scan.python.framework import Limit, Meanings
 from calculus.scan.python.functions import Partial
-from calculus.scan.python.libraries import means
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
     LOOSE,
+    MISSING,
     NONE,
     Args,
-    Const,
     Native,
     Opaque,
     Trust,
@@ -36,6 +36,9 @@ from calculus.scan.python.values import (
     text_of,
 )
 
+means = Meanings()
+
+MAX_METHOD_CALLS = Limit("max_method_calls", 100, "the flow's cycle")
 _ANY = "<any>"
 
 means("crewai.or_")(lambda m, args: List.of(m, args.values))
@@ -170,11 +173,9 @@ class Flow(KeywordObject):
                 costs.seq(from_(name) for name, method in methods.items() if "start" in method.kind)
             )
         except CycleError:
-            name = "max_method_calls"
-            limit: Value = Const(100)
-            if instance.owner.find(name) or name in instance.attributes:
-                limit = instance.attr(m, name)
-            else:
-                m.note("default", f"only the default `{name}` of 100 ends the flow's cycle")
-            m.spend(costs.repeat(m.most(limit, name) + 1, costs.seq(cost.values())))
+            name = MAX_METHOD_CALLS.name
+            is_set = instance.owner.find(name) or name in instance.attributes
+            given = instance.attr(m, name) if is_set else MISSING
+            MAX_METHOD_CALLS.note_default(m, given)
+            m.spend(costs.repeat(MAX_METHOD_CALLS.most(m, given) + 1, costs.seq(cost.values())))
         return DATA

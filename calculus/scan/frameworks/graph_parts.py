@@ -35,6 +35,12 @@ class TooManyWays(Exception):
     """The graph has more configurations than are worth telling apart."""
 
 
+class Interrupts:
+    """How often the scan has met `interrupt`, which tells whether a graph may pause."""
+
+    met = 0
+
+
 class Send(KeywordObject):
     positional = ("node", "arg")
 

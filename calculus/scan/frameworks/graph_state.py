@@ -14,7 +14,7 @@ from calculus.scan.python.classes import Class, Field, Instance
 from calculus.scan.python.containers import Dict, Entries, List, entries_of
 from calculus.scan.python.expressions import evaluate, hint
 from calculus.scan.python.functions import Function, Partial
-from calculus.scan.python.libraries import External, means
+from calculus.scan.python.libraries import External
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     LOOSE,
@@ -41,10 +41,8 @@ Known: TypeAlias = tuple[tuple[str, Value], ...]
 
 STEPS_LEFT = "steps left"
 _WITH_MESSAGES = ("MessagesState", "AgentState")
-_OVERWRITE = Opaque("__overwrite__", Trust.LOOSE)
+OVERWRITE = Opaque("__overwrite__", Trust.LOOSE)
 _HANDED_BACK = Opaque("<handed back>", Trust.LOOSE)
-
-means("langgraph.Overwrite")(lambda m, args: _OVERWRITE)
 
 
 class StateView(Dict):
@@ -126,8 +124,8 @@ def _meaning(reducer: Value) -> str:
 
 
 def _overwrites(written: Value) -> bool:
-    return written == _OVERWRITE or (
-        isinstance(written, Dict) and _OVERWRITE.name in written.content.known
+    return written == OVERWRITE or (
+        isinstance(written, Dict) and OVERWRITE.name in written.content.known
     )
 
 

@@ -13,11 +13,11 @@ from calculus.scan.frameworks.common import (
     plain_call,
     unwrapped,
 )
-from calculus.scan.python import loops, opaque, operators, special
+from calculus.scan.python import loops, opaque, special
 from calculus.scan.python.classes import Instance
 from calculus.scan.python.containers import Dict, Entries, List, entries_from, entries_of
+from calculus.scan.python.framework import Meanings
 from calculus.scan.python.functions import Function, Partial
-from calculus.scan.python.libraries import means
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
@@ -38,6 +38,8 @@ from calculus.scan.python.values import (
     join,
     options,
 )
+
+means = Meanings()
 
 NO_CONFIG = Entries({})
 FILLED_IN = Const(25)
@@ -287,19 +289,17 @@ def call_with_config(m: Machine, function: Value, given: Value, config: Entries)
     return function.call(m, Args([given], named))
 
 
-def _pipe(m: Machine, left: Value, right: Value) -> Value | None:
+def piped(m: Machine, left: Value, right: Value) -> Value | None:
     parts = [*unwrapped(left), *unwrapped(right)]
     if any(isinstance(part, Runnable) or is_inert(part) for part in parts):
         return sequence([left, right])
     return None
 
 
-def _combined(m: Machine, callee: Opaque, args: Args) -> Value:
+def combined(m: Machine, callee: Opaque, args: Args) -> Value:
     return sequence([INERT]).attr(m, callee.name).call(m, args)
 
 
-operators.pipes.append(_pipe)
-opaque.combinators.update(pipe=_combined, with_fallbacks=_combined, assign=_combined)
 means("operator.itemgetter", "operator.attrgetter")(lambda m, args: Native(lambda m, args: LOOSE))
 
 

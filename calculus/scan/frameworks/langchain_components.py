@@ -7,7 +7,8 @@ from functools import partial
 
 from calculus.scan.frameworks.langchain import Runnable
 from calculus.scan.frameworks.langchain_models import chat_model, unknown_model
-from calculus.scan.python import declared, libraries, opaque
+from calculus.scan.python import opaque
+from calculus.scan.python.framework import Meaning
 from calculus.scan.python.libraries import External
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
@@ -31,7 +32,7 @@ _RUNS_MODELS = re.compile(
 _COMPOSITE = re.compile(r"Retriever\b|Compressor|Runnable|create_retriever_tool")
 
 
-def component(dotted: str) -> libraries.Meaning:
+def component(dotted: str) -> Meaning:
     """Any other name in LangChain's packages."""
     if _CHAT_MODEL.fullmatch(name := dotted.rpartition(".")[2]):
         return partial(chat_model, class_name=name)
@@ -62,18 +63,10 @@ def component(dotted: str) -> libraries.Meaning:
     return make
 
 
-libraries.fallbacks.update(langchain=component, langgraph=component)
-
-
-def _typical(m: Machine, kind: External, name: str) -> Value | None:
+def annotated(m: Machine, kind: External, name: str) -> Value | None:
     if getattr(kind.meaning, "func", None) is chat_model:
         m.assume(f"`{name}` is a plain chat model, as its annotation says")
         return unknown_model()
-    if kind.package.startswith(("langchain", "langgraph")) and re.search(
-        "Message|Config|Document|Saver|Store|Prompt|Embeddings", kind.name
-    ):
+    if re.search("Message|Config|Document|Saver|Store|Prompt|Embeddings", kind.name):
         return Opaque(name, Trust.LOOSE if "Config" in kind.name else Trust.INERT)
     return None
-
-
-declared.typical.append(_typical)

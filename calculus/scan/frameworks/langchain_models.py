@@ -11,10 +11,9 @@ from calculus.scan import costs
 from calculus.scan.frameworks import selling
 from calculus.scan.frameworks.common import REPLY, Model, any_hosted, output_cap, replies
 from calculus.scan.frameworks.langchain import Runnable
-from calculus.scan.python import opaque
 from calculus.scan.python.classes import Class, Instance
 from calculus.scan.python.containers import Entries, entries_of
-from calculus.scan.python.libraries import means
+from calculus.scan.python.framework import Meanings
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
@@ -30,7 +29,13 @@ from calculus.scan.python.values import (
     text_of,
 )
 
+means = Meanings()
+
 _SETTINGS = {*CAP_NAMES, *REPLY_COUNTS}
+
+
+class ToolBindings(set[bool]):
+    """For each model that was given tools, whether it calls one at a time."""
 
 
 class ChatModel(Runnable):
@@ -74,7 +79,7 @@ class ChatModel(Runnable):
         )
 
     def do_bind_tools(self, m: Machine, args: Args) -> Value:
-        m.tool_bindings.add(args.get(None, "parallel_tool_calls") == FALSE)
+        m.libraries.state(ToolBindings).add(args.get(None, "parallel_tool_calls") == FALSE)
         return self.do_bind(m, Args([], {**args.named, "tools": args.get(0, "tools")}))
 
     def do_with_structured_output(self, m: Machine, args: Args) -> Value:
@@ -147,11 +152,6 @@ def chat_model(m: Machine, args: Args, class_name: str = "") -> Value:
 means("langchain.init_chat_model")(chat_model)
 
 
-def _shown_to_be_a_model(m: Machine, callee: Opaque, args: Args) -> Value:
+def shown_to_be_a_model(m: Machine, callee: Opaque, args: Args) -> Value:
     m.assume(f"what has a `{callee.name}` method is a chat model")
     return unknown_model().attr(m, callee.name).call(m, args)
-
-
-opaque.configurers.update(
-    bind_tools=_shown_to_be_a_model, with_structured_output=_shown_to_be_a_model
-)

@@ -8,11 +8,10 @@ from functools import partial
 from calculus.scan import costs
 from calculus.scan.frameworks.common import call_back, callback_cost, own_methods
 from calculus.scan.frameworks.langchain import NO_CONFIG, Runnable, invoke
-from calculus.scan.python import subclasses
 from calculus.scan.python.classes import Class, Instance
 from calculus.scan.python.containers import Dict, Entries
+from calculus.scan.python.framework import Meanings
 from calculus.scan.python.functions import Function, Partial
-from calculus.scan.python.libraries import means
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
@@ -27,6 +26,8 @@ from calculus.scan.python.values import (
     options,
     text_of,
 )
+
+means = Meanings()
 
 _ERROR_HANDLERS = ("handle_tool_error", "handle_validation_error")
 # What a subclass may define: the methods that its users call, and those that these lead to.
@@ -115,13 +116,8 @@ class _Subclassed(Runnable):
         return _Subclassed, self._instance.node
 
 
-def _subclassed(instance: Instance) -> Value | None:
+def subclassed(instance: Instance) -> Value | None:
     return _Subclassed(instance) if any(map(instance.owner.find, (*_PUBLIC, *_HOOKS))) else None
-
-
-subclasses.adapters.update(
-    dict.fromkeys(("langchain", "langgraph", "crewai", "crewai_tools"), _subclassed)
-)
 
 
 def use_tool(m: Machine, tool: Value) -> Value:

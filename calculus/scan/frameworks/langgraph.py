@@ -12,14 +12,23 @@ from calculus.core.resources import Amount
 from calculus.scan import costs
 from calculus.scan.frameworks import supersteps
 from calculus.scan.frameworks.common import KeywordObject, built
-from calculus.scan.frameworks.graph_parts import END, START, Command, Node, Router, Send, Shape
+from calculus.scan.frameworks.graph_parts import (
+    END,
+    START,
+    Command,
+    Interrupts,
+    Node,
+    Router,
+    Send,
+    Shape,
+)
+from calculus.scan.frameworks.graph_state import OVERWRITE
 from calculus.scan.frameworks.langchain import NO_CONFIG, Runnable, call_with_config, filled_in
-from calculus.scan.python import libraries
 from calculus.scan.python.classes import Class
 from calculus.scan.python.concurrency import Done
 from calculus.scan.python.containers import Dict, Entries, List, entries_from, entries_of
+from calculus.scan.python.framework import Limit, Meanings
 from calculus.scan.python.functions import Repeated
-from calculus.scan.python.libraries import means
 from calculus.scan.python.machine import Machine, Place
 from calculus.scan.python.values import (
     DATA,
@@ -39,21 +48,29 @@ from calculus.scan.python.values import (
     text_of,
 )
 
+means = Meanings()
+
 # The default limit before each release that changed it.
 _DEFAULT_LIMITS = (((1, 0, 6), 25), ((1, 1, 4), 10_000))
 _LATEST_DEFAULT = 10_007
 _LIMIT = "recursion_limit"
+RECURSION_LIMIT = Limit(_LIMIT, _LATEST_DEFAULT, "its cycle")
 
-libraries.constants.update({"langgraph.START": Const(START), "langgraph.END": Const(END)})
+CONSTANTS = {
+    "langgraph.START": Const(START),
+    "langgraph.END": Const(END),
+    "langgraph.Command.PARENT": Const("__parent__"),
+}
+
 means("langgraph.Send")(Send)
 means("langgraph.Command")(Command)
 means("langgraph.RetryPolicy")(KeywordObject)
-libraries.constants["langgraph.Command.PARENT"] = Const("__parent__")
+means("langgraph.Overwrite")(lambda m, args: OVERWRITE)
 
 
 @means("langgraph.interrupt")
 def _interrupt(m: Machine, args: Args) -> Value:
-    m.interrupts += 1
+    m.libraries.state(Interrupts).met += 1
     return m.leave("raise") if m.context.get("is_first_run") else Opaque("answer")
 
 

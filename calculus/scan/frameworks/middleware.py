@@ -18,11 +18,10 @@ from calculus.scan.frameworks.common import (
 )
 from calculus.scan.frameworks.langchain import NO_CONFIG, Runnable, invoke
 from calculus.scan.frameworks.langchain_models import chat_model, unknown_model
-from calculus.scan.python import libraries
 from calculus.scan.python.classes import Class, Instance
 from calculus.scan.python.containers import List, entries_of
+from calculus.scan.python.framework import Meanings
 from calculus.scan.python.functions import Function
-from calculus.scan.python.libraries import means
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     INERT,
@@ -38,6 +37,8 @@ from calculus.scan.python.values import (
     options,
     text_of,
 )
+
+means = Meanings()
 
 _HOOKS = (
     "before_agent",
@@ -110,7 +111,7 @@ def _hook(name: str, m: Machine, args: Args) -> Value:
 
 for _kind in _HOOKS:
     means(f"langchain.{_kind}")(partial(_hook, _kind))
-means("langchain.hook_config")(lambda m, args: libraries.external("calc.first"))
+means("langchain.hook_config")(lambda m, args: m.libraries.external("calc.first"))
 means("langchain.AgentMiddleware")(lambda m, args: INERT)
 
 

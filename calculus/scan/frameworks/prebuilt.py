@@ -19,11 +19,12 @@ from calculus.scan.frameworks.common import (
 )
 from calculus.scan.frameworks.graph_parts import END, Command
 from calculus.scan.frameworks.langchain import Runnable, invoke
+from calculus.scan.frameworks.langchain_models import ToolBindings
 from calculus.scan.frameworks.langchain_tools import handle_errors, use_tool
 from calculus.scan.frameworks.langgraph import Workflow
 from calculus.scan.frameworks.middleware import Layers, ModelRequest, ask, wrapped
 from calculus.scan.python.containers import Dict, Entries, List
-from calculus.scan.python.libraries import means
+from calculus.scan.python.framework import Meanings
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
@@ -43,6 +44,8 @@ from calculus.scan.python.values import (
     options,
 )
 
+means = Meanings()
+
 means("langgraph.tools_condition")(lambda m, args: join(Const("tools"), Const(END)))
 
 
@@ -53,7 +56,7 @@ def tool_round(m: Machine, tools: list[Value], wrappers: list[Value]) -> tuple[V
     ways: list[Callable[[], Value]] = [*(partial(use_tool, m, t) for t in tools), lambda: NONE]
     result, cost = m.repeatedly(lambda: wrapped(m, wrappers, lambda _: m.choose(ways), LOOSE))
     commands = join(*(option for option in options(result) if isinstance(option, Command)))
-    return commands, for_each_tool_call(m, cost, m.tool_bindings == {True})
+    return commands, for_each_tool_call(m, cost, m.libraries.state(ToolBindings) == {True})
 
 
 @means("langgraph.ToolNode")

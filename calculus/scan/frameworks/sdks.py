@@ -23,12 +23,16 @@ from calculus.scan.frameworks.common import (
     reply,
 )
 from calculus.scan.frameworks.selling import Selling
-from calculus.scan.python import declared, libraries, opaque
+from calculus.scan.python import opaque
 from calculus.scan.python.containers import Dict
-from calculus.scan.python.libraries import External, means
+from calculus.scan.python.framework import Framework, Limit, Meaning, Meanings
+from calculus.scan.python.libraries import External
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import NONE, Args, Opaque, Value, join, options, text_of
 
+means = Meanings()
+
+_MAX_ITERATIONS = Limit("max_iterations", None, "a tool runner")
 _MAKES_CALLS_ELSEWHERE = {
     "runs",
     "batches",
@@ -123,30 +127,22 @@ class Client(Value):
     def _run_tools(self, m: Machine, args: Args) -> Value:
         tools = [tool for tool in members(m, args.get(None, "tools")) if not isinstance(tool, Dict)]
         used = for_each_tool_call(m, cost_of(m, (partial(call_back, m, tool) for tool in tools)))
-        limit = args.get(None, "max_iterations")
-        rounds = (
-            m.unknown("max_iterations", "how long a tool runner with no limit goes on", "endless")
-            if NONE in options(limit)
-            else m.most(limit, "max_iterations")
-        )
+        rounds = _MAX_ITERATIONS.most(m, args.get(None, "max_iterations"))
         request = _model(m, SDK_RESOURCES["messages"], args, self.settings).request(m)
         m.spend(costs.repeat(rounds, costs.seq([costs.step("turn"), request, used])))
         return REPLY
 
 
-def _other(dotted: str) -> libraries.Meaning:
+def _other(dotted: str) -> Meaning:
     package, *path = dotted.split(".")
     if path and SDK_CLASSES[package].fullmatch(path[-1]):
         return lambda m, args: Client(package, _settings(m, path[-1], args))
     if path[-1:] in (["beta_tool"], ["beta_async_tool"]):
-        return lambda m, args: args.get(0, default=libraries.external("calc.first"))
+        return lambda m, args: args.get(0, default=m.libraries.external("calc.first"))
     legacy = {"ChatCompletion": ("chat", "completions"), "Completion": ("completions",)}
     return Client(
         package, Settings(), tuple(p for part in path for p in legacy.get(part, [part]))
     ).call
-
-
-libraries.fallbacks.update(openai=_other, anthropic=_other)
 
 
 @means("litellm.completion", "litellm.acompletion")
@@ -160,14 +156,11 @@ def _litellm(m: Machine, args: Args) -> Value:
     return plain_call(m, "litellm", lambda: reply(m, model))
 
 
-def _typical(m: Machine, kind: External, name: str) -> Value | None:
+def _annotated(m: Machine, kind: External, name: str) -> Value | None:
     classes = SDK_CLASSES.get(kind.package)
     if not classes or not classes.fullmatch(kind.name):
         return None
     return Client(kind.package, Settings(Opaque(), selling.of_class(m, kind.name, {})))
-
-
-declared.typical.append(_typical)
 
 
 @means("groq.Groq", "groq.AsyncGroq")
@@ -179,3 +172,13 @@ def _groq(m: Machine, args: Args) -> Value:
 @means("together.Together", "together.AsyncTogether")
 def _together(m: Machine, args: Args) -> Value:
     return Client("openai", _settings(m, "Together", args))
+
+
+FRAMEWORK = Framework(
+    name="The providers' SDKs",
+    packages=("openai", "anthropic"),
+    limits=(_MAX_ITERATIONS,),
+    meanings=(means,),
+    other=_other,
+    annotated=_annotated,
+)

@@ -23,6 +23,7 @@ from calculus.scan.frameworks.graph_parts import (
     NOWHERE,
     START,
     Command,
+    Interrupts,
     Node,
     Onward,
     Router,
@@ -72,9 +73,9 @@ def run(
 
     def explore() -> Value:
         passes = _Passes(m, shape, schema, config, to_parent)
-        interrupts = m.interrupts
+        interrupts = m.libraries.state(Interrupts).met
         found[:] = [passes.best(given, limit, resumes)]
-        pauses = m.interrupts != interrupts or any(
+        pauses = m.libraries.state(Interrupts).met != interrupts or any(
             k.startswith("interrupt_") for k in shape.compiled_with.named
         )
         if is_unknown and pauses and not is_nested and not resumes:  # the input may be a resumption

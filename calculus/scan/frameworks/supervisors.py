@@ -16,22 +16,24 @@ from calculus.scan.frameworks.langchain import Runnable, invoke, sequence
 from calculus.scan.frameworks.langgraph import Builder
 from calculus.scan.frameworks.prebuilt import Agent, tool_round
 from calculus.scan.python.containers import Entries, List
-from calculus.scan.python.libraries import means
+from calculus.scan.python.framework import Limit, Meanings
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
     INERT,
     LOOSE,
     MISSING,
-    NONE,
     Args,
     Const,
     Opaque,
     Trust,
     Value,
-    options,
-    present,
 )
+
+means = Meanings()
+
+
+MAX_ITERATIONS = Limit("max_iterations", 15, "its loop")
 
 
 def _team(m: Machine, agents: Value, lead: Value | None) -> Value:
@@ -86,14 +88,8 @@ class _Executor(Runnable):
         m.was_run.add(self.place.key)
         asking = cost_of(m, [lambda: invoke(m, args.get(0, "agent"), LOOSE, config)])
         limit = args.get(None, "max_iterations", default=MISSING)
-        if MISSING in options(limit):
-            m.note("default", "only the default `max_iterations` ends its loop")
-        limit = present(limit, Const(15))
-        turns = (
-            m.unknown("max_iterations", "how long an agent with no limit goes on", "endless")
-            if NONE in options(limit)
-            else m.most(limit, "max_iterations")
-        )
+        MAX_ITERATIONS.note_default(m, limit)
+        turns = MAX_ITERATIONS.most(m, limit)
         _, using = tool_round(m, members(m, args.get(1, "tools")), [])
         turn = costs.seq([costs.step("turn"), asking, using])
         last = asking if "early_stopping_method" in args.named else costs.FREE

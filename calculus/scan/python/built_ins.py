@@ -13,7 +13,7 @@ from calculus import formula
 from calculus.core.resources import Amount, greater, lesser
 from calculus.scan.python import classes, lazy, loops, opaque, operators, special
 from calculus.scan.python.containers import EMPTY, List, Span, sliced
-from calculus.scan.python.libraries import Meaning, means
+from calculus.scan.python.framework import Meaning, Meanings
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
@@ -35,6 +35,8 @@ from calculus.scan.python.values import (
     text_of,
     whole_of,
 )
+
+means = Meanings()
 
 _EXACT_RANGE = 40
 

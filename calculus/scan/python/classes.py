@@ -125,7 +125,7 @@ class Class(Value):
 
     def call(self, m: Machine, args: Args) -> Value:
         if self.extends("TypedDict", "RunnableConfig"):
-            return libraries.external("builtins.dict").call(m, args)
+            return m.libraries.external("builtins.dict").call(m, args)
         if self.extends("Enum", "StrEnum", "IntEnum"):
             return LOOSE
         instance = Instance(m, self)
@@ -250,7 +250,7 @@ class Instance(Value):
         elif own is not MISSING:
             inherited = NEVER
         elif name == "model_copy" and self.owner.extends("BaseModel", "BaseSettings"):
-            inherited = functions.Partial(libraries.external("calc.model_copy"), Args([self]))
+            inherited = functions.Partial(m.libraries.external("calc.model_copy"), Args([self]))
         elif name == "__class__":
             inherited = self.owner
         elif name == "__dict__":

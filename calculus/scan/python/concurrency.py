@@ -10,10 +10,12 @@ from calculus.core.resources import Amount, greater
 from calculus.scan.python import lazy, opaque
 from calculus.scan.python.built_ins import first, mapped
 from calculus.scan.python.containers import List, entries_from
+from calculus.scan.python.framework import Meanings
 from calculus.scan.python.functions import Repeated
-from calculus.scan.python.libraries import means
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import DATA, NONE, Args, Const, Items, Native, Opaque, Value
+
+means = Meanings()
 
 _AT_ONCE = "tasks and threads share no counter or limit, and nothing depends on when they write"
 

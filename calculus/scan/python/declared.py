@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
 
 from calculus.scan.python import classes, expressions, libraries
 from calculus.scan.python.machine import Machine
@@ -23,9 +22,6 @@ _HOLDERS = {
     "Mapping",
     "Iterable",
 }
-
-typical: list[Callable[[Machine, libraries.External, str], Value | None]] = []
-"""What a framework makes of a value that is annotated with one of its types."""
 
 
 def _parts(index: ast.expr) -> list[ast.expr]:
@@ -83,7 +79,8 @@ def _instance_of(m: Machine, kind: Value, name: str) -> Value:
             return classes.Instance(m, kind, is_typical=True)
         return Opaque(name, Trust.LOOSE)
     if isinstance(kind, libraries.External):
-        if found := next(filter(None, (make(m, kind, name) for make in typical)), None):
+        annotated = kind.framework and kind.framework.annotated
+        if annotated and (found := annotated(m, kind, name)):
             return found
         if kind.is_harmless and kind.name not in ("Any", "Callable", "object"):
             return Opaque(name)

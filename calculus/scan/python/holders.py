@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from calculus.scan.python import opaque
-from calculus.scan.python.libraries import means
+from calculus.scan.python.framework import Meanings
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
@@ -17,6 +17,8 @@ from calculus.scan.python.values import (
     join,
     options,
 )
+
+means = Meanings()
 
 _QUEUES = ("Queue", "LifoQueue", "PriorityQueue", "SimpleQueue")
 

@@ -4,20 +4,16 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Hashable
-from functools import cache
-from typing import TypeAlias
+from collections.abc import Hashable, Sequence
+from fnmatch import fnmatchcase
+from typing import Any, TypeVar
 
 from calculus.scan.python import opaque
+from calculus.scan.python.framework import Framework, Meaning
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import Args, Opaque, Trust, Value
 
-Meaning: TypeAlias = Callable[[Machine, Args], Value]
-
-_meanings: dict[str, Meaning] = {}
-constants: dict[str, Value] = {}
-fallbacks: dict[str, Callable[[str], Meaning | None]] = {}
-"""For a package, what any other of its dotted names means."""
+T = TypeVar("T")
 
 # Well-known packages that call no model themselves.
 _HARMLESS = sys.stdlib_module_names | set(
@@ -43,10 +39,6 @@ _NEVER_LOCAL = re.compile(
 _HOLDS_ANYTHING = {"session_state", "user_session", "g", "current_app", "modules"}
 
 
-def family(package: str) -> str:
-    return next((name for name in ("langchain", "langgraph") if package.startswith(name)), package)
-
-
 def is_never_local(package: str) -> bool:
     return bool(_NEVER_LOCAL.fullmatch(package)) or package in sys.builtin_module_names
 
@@ -55,32 +47,48 @@ def is_harmless(package: str) -> bool:
     return package in _HARMLESS
 
 
-def means(*names: str) -> Callable[[Meaning], Meaning]:
-    """Each is a package's family, then the last one or two parts of a name in it."""
+class Libraries:
+    """The frameworks that one scan is given, and what they make of each imported name."""
 
-    def register(meaning: Meaning) -> Meaning:
-        _meanings.update(dict.fromkeys(names, meaning))
-        return meaning
+    def __init__(self, frameworks: Sequence[Framework]) -> None:
+        self._owners = {package: f for f in frameworks for package in f.packages}
+        self._meanings = {k: v for f in frameworks for t in f.meanings for k, v in t.items()}
+        self._constants = {k: v for f in frameworks for k, v in f.constants.items()}
+        self.model_methods = {k: v for f in frameworks for k, v in f.model_methods.items()}
+        self.chain_methods = {k: v for f in frameworks for k, v in f.chain_methods.items()}
+        self.pipes = [f.piped for f in frameworks if f.piped]
+        self._externals: dict[str, Value] = {}
+        self._states: dict[type, Any] = {}
 
-    return register
+    def external(self, dotted: str) -> Value:
+        if dotted not in self._externals:
+            self._externals[dotted] = self._resolve(dotted)
+        return self._externals[dotted]
 
+    def _resolve(self, dotted: str) -> Value:
+        package, *parts = dotted.split(".")
+        family = next((p for p in self._owners if fnmatchcase(package, p)), package)
+        keys = [".".join([family.rstrip("*"), *parts[-length:]]) for length in (2, 1)]
+        if constant := next(filter(None, map(self._constants.get, keys)), None):
+            return constant
+        meaning = next(filter(None, map(self._meanings.get, keys)), None)
+        framework = self._owners.get(family)
+        if meaning is None and framework and framework.other:
+            meaning = framework.other(dotted)
+        return External(dotted, meaning, framework)
 
-@cache
-def external(dotted: str) -> Value:
-    package, *parts = dotted.split(".")
-    keys = [".".join([family(package), *parts[-length:]]) for length in (2, 1)]
-    if constant := next(filter(None, map(constants.get, keys)), None):
-        return constant
-    meaning = next(filter(None, map(_meanings.get, keys)), None)
-    if meaning is None and (fallback := fallbacks.get(family(package))):
-        meaning = fallback(dotted)
-    return External(dotted, meaning)
+    def state(self, kind: type[T]) -> T:
+        """This scan's one instance of `kind`, in which a framework keeps what it has seen."""
+        if kind not in self._states:
+            self._states[kind] = kind()
+        found: T = self._states[kind]
+        return found
 
 
 class External(Value):
-    def __init__(self, dotted: str, meaning: Meaning | None) -> None:
+    def __init__(self, dotted: str, meaning: Meaning | None, framework: Framework | None) -> None:
         self.dotted, self.meaning, self.name = dotted, meaning, dotted.rpartition(".")[2]
-        self.package = dotted.partition(".")[0]
+        self.package, self.framework = dotted.partition(".")[0], framework
         self.is_harmless = is_harmless(self.package)
 
     def _as_data(self) -> Opaque:
@@ -89,7 +97,8 @@ class External(Value):
     def attr(self, m: Machine, name: str) -> Value:
         if name in _HOLDS_ANYTHING and self.is_harmless:
             return Opaque(name, Trust.LOOSE)
-        return external(f"{self.dotted}.{name}") if self.dotted.count(".") < 12 else self._as_data()
+        is_short = self.dotted.count(".") < 12
+        return m.libraries.external(f"{self.dotted}.{name}") if is_short else self._as_data()
 
     def item(self, m: Machine, key: Value) -> Value:
         return self if self.name[:1].isupper() else self._as_data().item(m, key)

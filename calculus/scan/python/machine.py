@@ -33,6 +33,7 @@ from calculus.scan.python.values import (
 if TYPE_CHECKING:
     from calculus.scan.python.containers import List
     from calculus.scan.python.functions import Function
+    from calculus.scan.python.libraries import Libraries
     from calculus.scan.python.modules import Module
 
 FUEL = 20_000  # statements for each script or entry function
@@ -73,9 +74,9 @@ class Frame:
 class Machine(State):
     frame: Frame
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, libraries: Libraries) -> None:
         super().__init__()
-        self.project = project
+        self.project, self.libraries = project, libraries
         self.far: set[File] = set()  # the modules that lead to no model's library
         self.aside_until: int | None = None
         self.eager: set[File] = set()  # the modules whose import may matter by itself
@@ -102,9 +103,7 @@ class Machine(State):
         self.fruitless = Counter[Hashable]()  # how often a search for its counter has failed
         self.largest_compared = 0  # of the numbers that such a key was compared with
         self.target = ""  # the variable that is being assigned, which may name a workflow
-        self.interrupts = 0
         self.sets_message_ids = False  # so a reply may replace a message, and not add one
-        self.tool_bindings: set[bool] = set()  # whether each model calls one tool at a time
         self.context: dict[str, Any] = {}  # what an enclosing run hands down
 
     @property

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from calculus.scan.project import File, Unreadable
 from calculus.scan.python import modules, variables
-from calculus.scan.python.libraries import means
+from calculus.scan.python.framework import Meanings
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import NONE, Args, Value, text_of
+
+means = Meanings()
 
 
 @means("builtins.__magic__")

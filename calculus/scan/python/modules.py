@@ -141,7 +141,7 @@ def _locate(m: Machine, importer: File, dotted: str) -> File | None:
 
 
 def _module(m: Machine, file: File | None, dotted: str) -> Value:
-    return load(m, file) if file else libraries.external(dotted)
+    return load(m, file) if file else m.libraries.external(dotted)
 
 
 def import_names(m: Machine, node: ast.Import) -> None:
@@ -187,7 +187,7 @@ def import_from(m: Machine, node: ast.ImportFrom) -> None:
             else Opaque(name, Trust.FOREIGN)
         )
         beside_sdk = dotted == "agents" and not node.level and value == Opaque(name, Trust.FOREIGN)
-        return libraries.external(f"agents.{name}") if beside_sdk else value
+        return m.libraries.external(f"agents.{name}") if beside_sdk else value
 
     for alias in node.names:
         if alias.name == "*":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import cast
 
@@ -51,22 +51,17 @@ _KEEPS_NO_CALLBACK = set(
     """.split()  # noqa: SIM905
 )
 
-configurers: dict[str, Callable[[Machine, Opaque, Args], Value]] = {}
-"""The meanings of methods that show an opaque value to be a framework's, such as `bind_tools`."""
-combinators: dict[str, Callable[[Machine, Opaque, Args], Value]] = {}
-"""The meanings of methods that join a prompt, a parser or the like to what may call a model."""
-
 
 def call(m: Machine, callee: Opaque, args: Args) -> Value:
     name, owner, trust = callee.name, callee.owner, callee.trust
     if trust == Trust.INERT:
-        if combine := combinators.get(name):
+        if combine := m.libraries.chain_methods.get(name):
             return combine(m, callee, args)
         escape(m, args)
         return INERT
     if owner is None:
         return m.unseen(name or "function", args)
-    if meaning := configurers.get(name):
+    if meaning := m.libraries.model_methods.get(name):
         return meaning(m, callee, args)
     runs = bool(_RUNS_A_MODEL.fullmatch(name)) or (
         owner in _ENDPOINTS and name in ("create", "parse")

@@ -71,9 +71,6 @@ _TEXT_METHODS = {
 }
 _LARGEST, _LONGEST = 10**30, 2000
 
-pipes: list[Callable[[Machine, Value, Value], Value | None]] = []
-"""What a framework makes of `a | b`."""
-
 
 def _pairs(left: Value, right: Value) -> list[tuple[Value, Value]]:
     return list(itertools.product(options(left), options(right)))
@@ -137,7 +134,7 @@ def binary(
 
 def _binary(m: Machine, op: type, a: Value, b: Value) -> Value:
     if op is ast.BitOr:
-        if piped := next(filter(None, (pipe(m, a, b) for pipe in pipes)), None):
+        if piped := next(filter(None, (pipe(m, a, b) for pipe in m.libraries.pipes)), None):
             return piped
         if isinstance(a, Dict) or isinstance(b, Dict):
             return Dict(m, entries_of(m, a).updated(entries_of(m, b)))

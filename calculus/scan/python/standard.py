@@ -1,7 +1,4 @@
-"""What the standard library and a few common packages mean.
-
-Importing this also registers the meanings in `holders`, `concurrency` and, through it, `built_ins`.
-"""
+"""What the standard library and a few common packages mean."""
 
 from __future__ import annotations
 
@@ -11,10 +8,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from calculus.scan.python import classes, concurrency, holders, opaque, operators  # noqa: F401
+from calculus.scan.python import built_ins, classes, concurrency, holders, opaque, operators
 from calculus.scan.python.containers import EMPTY, Dict, Entries, List, entries_from, entries_of
+from calculus.scan.python.framework import Framework, Meanings
 from calculus.scan.python.functions import Function, Partial
-from calculus.scan.python.libraries import constants, means
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.state import Slots
 from calculus.scan.python.values import (
@@ -34,7 +31,8 @@ from calculus.scan.python.values import (
     text_of,
 )
 
-constants["typing.TYPE_CHECKING"] = FALSE
+means = Meanings()
+
 means("builtins.dict", "collections.OrderedDict")(lambda m, args: Dict(m, entries_from(m, args)))
 means("builtins.super")(lambda m, args: classes.Super(m))
 means("dataclasses.field", "pydantic.Field", "pydantic.PrivateAttr")(
@@ -190,3 +188,10 @@ def _environment(m: Machine, args: Args) -> Value:
     name = text_of(args.get(0, "key")) or ""
     url = getattr(operators.text([args.get(1, "default"), DATA]), "is_model_url", False)
     return Opaque(name if name.isidentifier() else "", is_model_url=url)
+
+
+LIBRARY = Framework(
+    name="Python",
+    meanings=(built_ins.means, concurrency.means, holders.means, means),
+    constants={"typing.TYPE_CHECKING": FALSE},
+)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -29,9 +28,6 @@ _DISPATCHER = re.compile(r"(Visitor|Transformer|Handler|Parser|Cmd)$")
 _CORE = ("_generate", "_agenerate", "_call", "_acall", "_stream", "_astream", "_func", "_afunc")
 _ENTRANCES = ("invoke", "ainvoke", "stream", "astream", "generate", "agenerate")
 
-adapters: dict[str, Callable[[Instance], Value | None]] = {}
-"""For a package, what a subclass makes of a class that by itself calls no model."""
-
 
 def base_of(m: Machine, instance: Instance, base: libraries.External, args: Args) -> Value:
     """The library's object that the instance extends."""
@@ -43,7 +39,7 @@ def base_of(m: Machine, instance: Instance, base: libraries.External, args: Args
     made = base.call(m, replace(args, named=defaults | args.named))
     if hasattr(made, "instance"):  # it runs the subclass's methods
         made.instance = instance
-    adapt = adapters.get(libraries.family(base.package))
+    adapt = base.framework and base.framework.subclassed
     return (adapt and isinstance(made, Opaque) and adapt(instance)) or made
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 
-from calculus.scan.python import expressions, libraries, modules
+from calculus.scan.python import expressions, modules
 from calculus.scan.python.containers import List
 from calculus.scan.python.machine import Frame, Machine
 from calculus.scan.python.values import Const, Opaque, Trust, Value, named
@@ -21,7 +21,7 @@ def look_up(m: Machine, name: str) -> Value:
     if (value := module.variables.get(name)) is not None:
         return modules.resolved(m, value)
     if hasattr(builtins, name):
-        return libraries.external(f"builtins.{name}")
+        return m.libraries.external(f"builtins.{name}")
     return modules.resolved(m, module.from_stars(m, name) or Opaque(name, Trust.FOREIGN))
 
 

@@ -1,0 +1,72 @@
+"""The frameworks that the scan knows. One that spans several modules is put together here."""
+
+from calculus.scan.frameworks import (
+    agents,
+    crewai,
+    crewai_project,
+    flows,
+    langchain,
+    langchain_components,
+    langchain_models,
+    langchain_tools,
+    langgraph,
+    middleware,
+    prebuilt,
+    sdks,
+    supervisors,
+)
+from calculus.scan.python import magics, standard
+from calculus.scan.python.framework import Framework
+
+_LANGCHAIN = Framework(
+    name="LangChain",
+    packages=("langchain*",),
+    measured={"langchain": "1.7"},
+    limits=(supervisors.MAX_ITERATIONS,),
+    meanings=(
+        langchain.means,
+        langchain_models.means,
+        langchain_tools.means,
+        middleware.means,
+        supervisors.means,
+    ),
+    other=langchain_components.component,
+    annotated=langchain_components.annotated,
+    subclassed=langchain_tools.subclassed,
+    piped=langchain.piped,
+    model_methods=dict.fromkeys(
+        ("bind_tools", "with_structured_output"), langchain_models.shown_to_be_a_model
+    ),
+    chain_methods=dict.fromkeys(("pipe", "with_fallbacks", "assign"), langchain.combined),
+)
+_LANGGRAPH = Framework(
+    name="LangGraph",
+    packages=("langgraph*",),
+    measured={"langgraph": "1.3"},
+    limits=(langgraph.RECURSION_LIMIT,),
+    meanings=(langgraph.means, prebuilt.means),
+    constants=langgraph.CONSTANTS,
+    other=langchain_components.component,
+    annotated=langchain_components.annotated,
+    subclassed=langchain_tools.subclassed,
+)
+_CREWAI = Framework(
+    name="CrewAI",
+    packages=("crewai", "crewai_tools"),
+    measured={"crewai": "1.15"},
+    limits=(crewai.MAX_ITER, flows.MAX_METHOD_CALLS),
+    meanings=(crewai.means, crewai_project.means, flows.means),
+    constants=crewai.CONSTANTS,
+    other=crewai.other,
+    subclassed=langchain_tools.subclassed,
+)
+
+FRAMEWORKS = (
+    standard.LIBRARY,
+    Framework(name="IPython", meanings=(magics.means,)),
+    sdks.FRAMEWORK,
+    _LANGCHAIN,
+    _LANGGRAPH,
+    agents.FRAMEWORK,
+    _CREWAI,
+)
