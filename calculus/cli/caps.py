@@ -11,6 +11,7 @@ from pathlib import Path
 from calculus.cli import formats
 from calculus.errors import UsageError, file_errors
 from calculus.report import findings as shared
+from calculus.report.terminal import printable
 from calculus.scan.caps.diff import Patch, make_patch
 from calculus.scan.caps.findings import Finding, find
 from calculus.scan.project import Project
@@ -71,7 +72,7 @@ def run(options: argparse.Namespace) -> int:
         out = sys.stderr if options.patch == "-" else sys.stdout
         for index, found in enumerate(findings):
             mark = " [fixable]" if index in patch.fixed else ""
-            print(f"{found.place}: {found.code}: {found.message}{mark}", file=out)
+            print(printable(f"{found.place}: {found.code}: {found.message}{mark}"), file=out)
         if project.skipped:
             summary["skipped (see --json)"] = len(project.skipped)
         print(", ".join(f"{name}: {count}" for name, count in summary.items()), file=out)
@@ -103,4 +104,4 @@ def _write(patch: Patch, target: str) -> None:
     if not patch.text:
         print("the patch is empty", file=sys.stderr)
     elif patch.folder != Path.cwd().resolve():
-        print(f"apply the patch in {patch.folder}", file=sys.stderr)
+        print(printable(f"apply the patch in {patch.folder}"), file=sys.stderr)

@@ -63,10 +63,18 @@ class File:
     name: str  # as reported
     reader: FileReader
 
+    @property
+    def is_notebook(self) -> bool:
+        return self.path.suffix.lower() == ".ipynb"
+
+    @cached_property
+    def is_package(self) -> bool:
+        return self.path.name == "__init__.py" or self.folder == self.path
+
     @cached_property
     def notebook(self) -> Notebook | None:
         """None for any other file. Raises `Unreadable`."""
-        if self.path.suffix.lower() != ".ipynb":
+        if not self.is_notebook:
             return None
         try:
             return Notebook(self._bytes())

@@ -27,6 +27,7 @@ class Layout:
         self.names = cache(_names)
         self.upward = cache(self._upward)
         self._members = cache(self._find_members)
+        self._modules = cache(self._find_modules)
 
     def _upward(self, folder: Path) -> list[Path]:
         """`folder` and its parents, as far as the project's root."""
@@ -53,6 +54,19 @@ class Layout:
             return []
         roots = self._members(self.upward(folder)[-1]).get(name, [])
         return sorted(roots, key=lambda root: -len(os.path.commonpath([root, folder])))
+
+    def anywhere(self, folder: Path) -> dict[str, list[Path]]:
+        """The modules and packages of the folder's project, by their last names."""
+        return self._modules(self.upward(folder)[-1])
+
+    def _find_modules(self, root: Path) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {}
+        for folder, inner, names in os.walk(root):
+            inner[:] = [n for n in inner if n[0] != "." and not is_installed(Path(folder, n))]
+            for path in (Path(folder, name) for name in names if name.endswith(".py")):
+                name = path.parent.name if path.stem == "__init__" else path.stem
+                found.setdefault(name, []).append(path)
+        return found
 
     def _find_members(self, repository: Path) -> dict[str, list[Path]]:
         """Only packages count: a loose `utils.py` in another project is not one to import."""

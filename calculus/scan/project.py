@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
@@ -99,7 +100,9 @@ class Project:
 
     def top_level(self, importer: File, name: str) -> Iterator[File]:
         """What `import name` might find in the project, the likeliest first."""
-        seen, namespaces = {importer}, []
+        # A package may import itself by name. Any other module of that name means another one.
+        is_top = importer.is_package and self.packages(importer)[0] is importer
+        seen, namespaces = set() if is_top else {importer}, []
         for roots in (self._layout.roots, self._layout.member_roots):
             for root in roots(importer.folder, name):
                 if (found := self.module_in(root, name)) and found not in seen:
@@ -110,6 +113,30 @@ class Project:
                         yield found
             yield from namespaces
             namespaces.clear()
+        for package in self.packages(importer):  # its parent may lie above the project's root
+            if package.folder.name == name and package not in seen:
+                yield package
+        if not seen - {importer} and name not in sys.stdlib_module_names:
+            yield from self._on_changed_path(importer, name)
+
+    def _on_changed_path(self, importer: File, name: str) -> list[File]:
+        """Code that adds to `sys.path` may mean a module of that name anywhere in the project."""
+        with suppress(Unreadable):
+            if "sys.path" in importer.text:
+                found = self._layout.anywhere(importer.folder).get(name, [])
+                return [
+                    self.file(path) for path in found if len(found) == 1 and path != importer.path
+                ]
+        return []
+
+    def packages(self, file: File) -> list[File]:
+        """The packages that it is in, outermost first. A package is in itself."""
+        found = [file] if file.is_package else []
+        folder = file.folder.parent if found else file.folder
+        while "__init__.py" in self._layout.names(folder) and folder != folder.parent:
+            found.insert(0, self.file(folder / "__init__.py"))
+            folder = folder.parent
+        return found
 
     def pin(self, name: str, file: File, line: int) -> str | None:
         """The value that the user has given the unknown `name`, which arises at this line."""

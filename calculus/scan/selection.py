@@ -30,7 +30,7 @@ _LIBRARY = (
 )
 _RENAMED_RUNNER = r"Runner(\(\)| as )"
 _DIRECT = re.compile(f"{_LIBRARY}|{_RENAMED_RUNNER}|{MODEL_URL.pattern}", re.MULTILINE)
-_MARKERS = re.compile(f"{BUILDS}|{RUNS}|{MAGIC_CALL}")
+_MARKERS = re.compile(f"{BUILDS}|{RUNS}|{MAGIC_CALL}|import_module|__import__")
 _SCRIPT = re.compile(r"^(if __name__|for |while |with |try:|asyncio\.run|[\w.]+\()", re.MULTILINE)
 _REGISTERS = re.compile(r"^@?[\w.]*(register|append|add_)\w*\b(?! =)", re.MULTILINE)
 _MODEL_LIBRARY = re.compile(

@@ -223,3 +223,9 @@ def test_wrong_usage(calc, flags):
     path = calc.write(PLAIN, "a.py")
     assert calc("caps", path, *flags.split()).status == 2
     assert path.read_text() == PLAIN
+
+
+def test_a_newline_in_a_file_name_starts_no_line(calc):
+    source = "import openai\nopenai.OpenAI().chat.completions.create(model='gpt-4o', messages=[])"
+    result = calc("caps", calc.write(source, "a\n::notice::b.py"))
+    assert result.status == 1 and "\n::" not in result.out

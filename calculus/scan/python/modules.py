@@ -9,18 +9,34 @@ from itertools import groupby
 
 from calculus.core.terms import Term
 from calculus.scan import costs
-from calculus.scan.project import File, Unreadable
+from calculus.scan.project import File, Project, Unreadable
 from calculus.scan.python import libraries, statements, variables
 from calculus.scan.python.machine import FUEL, Frame, Machine
 from calculus.scan.python.state import RAISE
-from calculus.scan.python.values import Const, OneOf, Opaque, Trust, Value, join, options, text_of
+from calculus.scan.python.values import (
+    FOREIGN,
+    Args,
+    Const,
+    OneOf,
+    Opaque,
+    Trust,
+    Value,
+    join,
+    options,
+    text_of,
+)
 
 
 class Module(Value):
     def __init__(self, m: Machine, file: File, name: str) -> None:
         self.file, self.name = file, name
         self.variables = m.slots()
-        self.variables.update(__name__=Const(name), __file__=Const(str(file.path)))
+        package = ".".join(above.folder.name for above in m.project.packages(file))
+        if name != "__main__":
+            name = package if file.is_package else f"{package}.{name}".lstrip(".")
+        self.variables.update(
+            __name__=Const(name), __package__=Const(package), __file__=Const(str(file.path))
+        )
         self.stars: list[Value] = []  # what it takes every name from
         self.imports: list[Module] = []
         self.cost: Term = costs.FREE  # of its own top level
@@ -56,12 +72,13 @@ class Module(Value):
         return self.variables.get(name) or (self.from_stars(m, name) if self.stars else None)
 
     def submodule(self, m: Machine, name: str) -> Module | None:
-        is_package = self.file.path.name == "__init__.py" or self.file.folder == self.file.path
-        file = m.project.module_in(self.file.folder, name) if is_package else None
+        file = m.project.module_in(self.file.folder, name) if self.file.is_package else None
         return load(m, file) if file else None
 
     def attr(self, m: Machine, name: str) -> Value:
         found = self.variables.get(name) or self.submodule(m, name) or self.find(m, name)
+        if not found and name[:2] != "__" and (fallback := self.variables.get("__getattr__")):
+            return m.through(RAISE, partial(fallback.call, m, Args([Const(name)]))) or FOREIGN
         return resolved(m, found) if found else Opaque(name, Trust.FOREIGN)
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
@@ -125,9 +142,10 @@ def load(m: Machine, file: File) -> Module:
     return module
 
 
-def _locate(m: Machine, importer: File, dotted: str) -> File | None:
+def locate(project: Project, importer: File, dotted: str) -> File | None:
+    """The project's module that an absolute import names. None for an installed one."""
     top, *rest = dotted.split(".")
-    for file in () if libraries.is_never_local(top) else m.project.top_level(importer, top):
+    for file in () if libraries.is_never_local(top) else project.top_level(importer, top):
         # A bare folder loses to an installed package.
         # The Agents SDK's own source is not the user's.
         is_installed = libraries.is_harmless(top) and file.folder == file.path
@@ -135,7 +153,7 @@ def _locate(m: Machine, importer: File, dotted: str) -> File | None:
             continue
         if not rest:
             return file
-        if file.folder.name == top and (found := m.project.module_in(file.folder, ".".join(rest))):
+        if file.folder.name == top and (found := project.module_in(file.folder, ".".join(rest))):
             return found
     return None
 
@@ -146,10 +164,12 @@ def _module(m: Machine, file: File | None, dotted: str) -> Value:
 
 def import_names(m: Machine, node: ast.Import) -> None:
     for alias in node.names:
-        if (file := _locate(m, m.file, alias.name)) in m.eager:
+        if (file := locate(m.project, m.file, alias.name)) in m.eager:
             _module(m, file, alias.name)
         dotted = alias.name if alias.asname else alias.name.partition(".")[0]
-        variables.bind(m, alias.asname or dotted, _module(m, _locate(m, m.file, dotted), dotted))
+        variables.bind(
+            m, alias.asname or dotted, _module(m, locate(m.project, m.file, dotted), dotted)
+        )
 
 
 def _import_all(m: Machine, source: Value) -> None:
@@ -176,7 +196,7 @@ def import_from(m: Machine, node: ast.ImportFrom) -> None:
             [m.file.folder, *m.file.folder.parents][: node.level][-1], dotted
         )
     else:
-        file = _locate(m, m.file, dotted)
+        file = locate(m.project, m.file, dotted)
     if file in m.eager:
         _module(m, file, dotted)
 

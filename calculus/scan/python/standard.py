@@ -56,8 +56,6 @@ means("builtins.eval", "builtins.exec")(
     lambda m, args: m.unseen("exec", why="the model calls of code that is made at run time")
 )
 means(
-    "importlib.import_module",
-    "builtins.__import__",
     "builtins.globals",
     "builtins.locals",
     "functools.singledispatch",
