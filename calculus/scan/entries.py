@@ -23,7 +23,7 @@ from calculus.scan.findings import Findings, Note, Unit
 from calculus.scan.frameworks.catalog import FRAMEWORKS
 from calculus.scan.gathering import Start, gather
 from calculus.scan.project import File, Project, Unreadable
-from calculus.scan.python import classes, declared, dynamic_imports, functions, modules  # noqa: F401
+from calculus.scan.python import classes, declared, functions, modules
 from calculus.scan.python.containers import Dict, List
 from calculus.scan.python.libraries import Libraries
 from calculus.scan.python.machine import FUEL, Frame, Machine

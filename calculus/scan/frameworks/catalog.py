@@ -15,7 +15,7 @@ from calculus.scan.frameworks import (
     sdks,
     supervisors,
 )
-from calculus.scan.python import magics, standard
+from calculus.scan.python import dynamic_imports, magics, standard
 from calculus.scan.python.framework import Framework
 
 _LANGCHAIN = Framework(
@@ -63,6 +63,7 @@ _CREWAI = Framework(
 
 FRAMEWORKS = (
     standard.LIBRARY,
+    Framework(name="importlib", meanings=(dynamic_imports.means,)),
     Framework(name="IPython", meanings=(magics.means,)),
     sdks.FRAMEWORK,
     _LANGCHAIN,

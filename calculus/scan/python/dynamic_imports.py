@@ -6,12 +6,14 @@ import ast
 from collections.abc import Iterator
 
 from calculus.scan.project import File
-from calculus.scan.python import expressions, libraries, modules
-from calculus.scan.python.libraries import means
+from calculus.scan.python import expressions, modules
+from calculus.scan.python.framework import Meanings
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import FOREIGN, NONE, Args, Value, join, options, text_of
 
 _MOST_MODULES = 24  # past that, what is taken from the module is an unknown
+
+means = Meanings()
 
 
 @means("importlib.import_module")
@@ -57,7 +59,7 @@ def _absolute(name: str, package: str | None) -> str:
 
 def _named(m: Machine, dotted: str) -> Value:
     file = modules.locate(m.project, m.file, dotted := dotted.rstrip("."))
-    return modules.load(m, file) if file else libraries.external(dotted)
+    return modules.load(m, file) if file else m.libraries.external(dotted)
 
 
 def _any_module(m: Machine, start: str) -> Value:
