@@ -63,11 +63,13 @@ means(
 )(lambda m, args: Opaque("", Trust.FOREIGN))
 
 
-@means("functools.update_wrapper")
 def _wraps(m: Machine, args: Args) -> Value:
     args.get(0).set_attr(m, "__name__", args.get(1).attr(m, "__name__"))
     args.get(0).set_attr(m, "__wrapped__", args.get(1))
     return args.get(0)
+
+
+means("functools.update_wrapper")(_wraps)
 
 
 def copied(m: Machine, value: Value, depth: int) -> Value:
