@@ -111,7 +111,12 @@ class Ticket:
         """Without `usage`, the whole hold is charged."""
         quote = self.quote
         if usage is None or (not usage.input and usage.output <= self.output):
-            self._finish(quote.estimate(self.output))
+            spend = quote.estimate(self.output)
+            if usage and usage.cost:  # it counts no tokens, yet it may cost more than was held
+                spend = spend or quote.worst(self.output)
+                spend["usd"] = max(spend["usd"], usage.cost)
+                quote.is_bound &= quote.pricing.tariff is not None  # or no dollars were held
+            self._finish(spend)
             if quote.may_omit_usage:
                 self._own.warn_once(
                     "a stream reported no usage, so it is counted at an estimate from above; ask "

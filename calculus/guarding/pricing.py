@@ -22,7 +22,7 @@ class Pricing:
     _is_listed = False  # the tariff is the table's, not the user's
 
     def __init__(self, chargers: Sequence[Charger], route: Route, request: Request) -> None:
-        self._chargers, self._host = chargers, route.host
+        self._chargers, self._host, self._route = chargers, route.host, route
         stated = None
         for charger in chargers:
             stated = stated or charger.sellers.get(route.host)
@@ -41,6 +41,8 @@ class Pricing:
         try:
             tariff = tariffs.table_tariff(self.model, sale.seller, sale.region)
         except UnpricedModel:
+            if not sale.seller and self._is_ollamas():
+                return tariffs.table_tariff(self.model, sellers.OLLAMA)
             if fallback := self._chargers[0].fallback_tariff:
                 return fallback
             if is_assumed:
@@ -60,6 +62,12 @@ class Pricing:
                 "give `prices`"
             )
         return tariff
+
+    def _is_ollamas(self) -> bool:
+        """Whether a model runs on Ollama's own port, where it serves other makers' APIs too."""
+        if not self._route.headers.get("host", "").endswith(sellers.OLLAMA_PORT):
+            return False
+        return sellers.sale("", "", self.model, sellers.OLLAMA, None).seller == sellers.OLLAMA
 
     def _how_to_map(self) -> str:
         option = f'deployments={{"{self.sale.model}": "MODEL"}}'
@@ -93,6 +101,7 @@ class Pricing:
                 self._expect(served, named)
             # A reply may shorten the name, as by leaving out a fine-tune or a date.
             is_sure = self.sale.seller and self._is_listed and named not in self.model
+            is_sure = is_sure and served.seller in (None, self.tariff and self.tariff.seller)
             cost = other if cost is None or is_sure else max(cost, other)
         return cost if usage.cost is None else max(cost or 0, usage.cost)
 
@@ -110,6 +119,9 @@ class Pricing:
         if self.tariff and not asked:  # the user's own name, at the user's own price
             return None
         if self.tariff and not served and not _is_spelling(named, self.model):
+            # A gateway may fall back on another seller, and pass on that one's name for the model.
+            if elsewhere := tariffs.listed(named, None, None) or tariffs.listed(named, "aws", None):
+                return elsewhere
             self._chargers[0].warn_once(
                 f"`{named}` answered a request for `{self.model}`, and is charged as that because "
                 "it has no price; give its rates with `prices`"

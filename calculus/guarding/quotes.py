@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 
 from calculus.errors import Unbounded
 from calculus.guarding.charger import Charger, warn
@@ -33,6 +34,7 @@ class Quote:
     has_default_cap = False  # neither the request nor the user chose `wanted`
     is_bound = True
     _rates: tuple[int, ...] = (0, 0, 0, 0)
+    _on_other_terms: tariffs.Tariff | None = None  # the model's, if it has no rate for the request
 
     def __init__(self, chargers: Sequence[Charger], route: Route, limited: frozenset[str]) -> None:
         self._chargers, self._route, self.dialect = chargers, route, route.dialect
@@ -161,6 +163,10 @@ class Quote:
         if not self.dialect:  # it was not priced before it was sent
             self.pricing.model = self.pricing.model or str(usage.model or "")
             self._find_tariff(must=False)
+        elif self._on_other_terms and usage.tier:  # it may have been served on a tier with a rate
+            with suppress(UnpricedModel):
+                self._on_other_terms.cost(self.request.terms, usage, self.minute)
+                self.pricing.tariff, self.is_bound = self._on_other_terms, False
         return self.pricing.cost(self.request.terms, usage, self.minute)
 
     def _price(self, *, must: bool) -> None:
@@ -173,6 +179,7 @@ class Quote:
             if pricing.tariff:
                 self._rates = pricing.most(self.request.terms, self.size.tokens, self.minute)
         except UnpricedModel as error:
+            self._on_other_terms = pricing.tariff
             self._unpriced(error, must=must)
 
     def _complete_terms(self) -> None:

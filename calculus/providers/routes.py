@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from calculus.providers import billed
+from calculus.providers import billed, sellers
 from calculus.providers.dialects import (
     anthropic,
     bedrock,
@@ -34,6 +34,11 @@ _DIALECTS = {
     r"/v1\w*(/projects/.+)?/interactions$": interactions.Interactions(),
     r"/anthropic/models/(?!count-tokens)[^/]+:(raw|streamRaw)Predict$": vertex.Claude(),
     r"/google/models/gemini-embedding[^/]+:predict$": vertex.Embed(),
+    # These take less than the default cap, by `max_output_tokens` in litellm 1.115.1's table.
+    rf"/model/.*claude-3-(haiku|sonnet|opus|5-sonnet-20240620).+{_CONVERSE}": bedrock.Converse(
+        is_claude=True, usual_cap=4096
+    ),
+    rf"/model/.*(nemotron-nano-3|qwen3-vl).+{_CONVERSE}": bedrock.Converse(usual_cap=8000),
     rf"/model/.*anthropic\..+{_CONVERSE}": bedrock.Converse(is_claude=True),
     rf"/model/.*(meta\.llama|titan-text).+{_CONVERSE}": bedrock.Converse(usual_cap=2048),
     rf"/model/.+{_CONVERSE}": bedrock.Converse(),
@@ -176,7 +181,7 @@ def _is_ollamas(host: str, path: str, headers: Mapping[str, str]) -> bool:
     return path.rpartition("/api/")[2] in _OLLAMA and (
         "ollama" in host
         or headers.get("user-agent", "").startswith("ollama")
-        or headers.get("host", "").endswith(":11434")
+        or headers.get("host", "").endswith(sellers.OLLAMA_PORT)
     )
 
 

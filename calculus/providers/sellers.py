@@ -14,8 +14,10 @@ from typing import NamedTuple
 from calculus.providers import regions
 
 OLLAMA, OLLAMA_CLOUD, HUGGING_FACE = "ollama", "ollama-cloud", "huggingface"
+OLLAMA_PORT = ":11434"
 
-# Hosts that the table's own patterns miss: each SDK's default, or litellm 1.115.1's for the seller.
+# Hosts that the table's own patterns miss. The resellers' are the defaults in litellm 1.115.1. The
+# wildcards, and Azure's hosts other than `api.cognitive`, are not checked against any source.
 _HOSTS = {
     "together": r"api\.together\.ai",
     "openai": r".+\.api\.openai\.com",
@@ -32,7 +34,7 @@ _HOSTS = {
     "deepinfra": r"api\.deepinfra\.com",
     "featherless": r"api\.featherless\.ai",
     "friendli": r"api\.friendli\.ai",
-    "hyperbolic": r"api\.hyperbolic\.xyz",
+    "hyperbolic": r"api\.hyperbolic\.(ai|xyz)",
     "nebius": r"api\.\w+\.nebius\.(ai|com)",
     "nscale": r"inference\.api\.nscale\.com",
     "nvidia": r"integrate\.api\.nvidia\.com",

@@ -55,7 +55,14 @@ def test_a_reseller_has_its_own_price(url, model, seller):
 
 
 @pytest.mark.parametrize(
-    "host", ["api.sambanova.ai", "api.deepinfra.com", "router.huggingface.co", "ollama.com"]
+    "host",
+    [
+        "api.hyperbolic.ai",
+        "api.sambanova.ai",
+        "api.deepinfra.com",
+        "router.huggingface.co",
+        "ollama.com",
+    ],
 )
 def test_a_reseller_without_a_price_never_gets_anothers(host):
     with pytest.raises(Unbounded, match="`prices`"):
@@ -229,3 +236,35 @@ def test_a_signed_request_with_no_cap_is_held_at_the_window():
         ticket(Budget(usd=1))
     with pytest.raises(Unbounded, match="give the request a cap"), pytest.warns(BudgetWarning):
         ticket(Budget(tokens=10**6), "made-up")
+
+
+def test_ollama_costs_no_dollars_in_openais_api():
+    url = "http://localhost:11434/v1"
+    assert spent(lambda: Seller().ask(url, "llama3.2")) == 0
+    assert spent(lambda: Seller().ask(url, "gpt-4o")) == GPT_4O
+    for address, model in ((url, "gpt-oss:120b-cloud"), ("http://localhost/v1", "llama3.2")):
+        with pytest.raises(Unbounded), guard(Budget(usd=1)):
+            Seller().ask(address, model)
+
+
+@pytest.mark.parametrize(
+    ("model", "most"),
+    [
+        ("us.anthropic.claude-3-5-sonnet-20240620-v1:0", 4096),
+        ("anthropic.claude-3-opus-20240229-v1:0", 4096),
+        ("nvidia.nemotron-nano-3-30b", 8000),
+        ("us.anthropic.claude-sonnet-4-6", 8192),
+    ],
+)
+def test_a_default_cap_on_bedrock_is_one_that_the_model_takes(model, most):
+    sent = []
+
+    def answer(request):
+        sent.append(json.loads(request.content)["inferenceConfig"]["maxTokens"])
+        return httpx2.Response(200, json={"usage": {"inputTokens": 1, "outputTokens": 1}})
+
+    with httpx2.Client(transport=httpx2.MockTransport(answer)) as client:
+        spent(
+            lambda: client.post(f"http://localhost/model/{model}/converse", json={"messages": []})
+        )
+    assert sent == [most]

@@ -241,3 +241,83 @@ def test_the_default_cap_fits_the_window(provider, sdk):
     guessed, counted = (e.body["max_completion_tokens"] for e in provider.exchanges)
     assert 1000 < guessed <= 8192 - provider.exchanges[0].input
     assert counted == 1000
+
+
+def _chunk(tokens=None, **choice):
+    usage = {} if tokens is None else {"usage": {"prompt_tokens": 10, "completion_tokens": tokens}}
+    return {"choices": [{"index": 0, **choice}], **usage}
+
+
+def _streamed(*chunks):
+    events = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks)
+    seller, headers = Seller(), {"content-type": "text/event-stream"}
+    seller._answer = lambda _: httpx2.Response(200, text=events, headers=headers)
+    return spent(lambda: list(seller.ask(max_tokens=1000, stream=True)))
+
+
+@pytest.mark.parametrize("delta", [{}, {"role": "assistant", "content": ""}])
+@pytest.mark.parametrize("earlier", [None, 99])
+def test_usage_in_a_blank_chunk_after_the_end_settles_a_stream(delta, earlier):
+    end = _chunk(earlier, delta={"content": "a"}, finish_reason="stop")
+    assert _streamed(end, _chunk(100, delta=delta, finish_reason=None)) == GPT_4O
+
+
+@pytest.mark.parametrize(
+    "chunks",
+    [
+        [_chunk(0, delta={"role": "assistant", "content": ""})],
+        [_chunk(1, delta={"content": "a"})],
+        [_chunk(1, delta={"content": "a"}), _chunk(2, delta={"content": ""})],
+    ],
+)
+def test_a_running_count_that_just_stops_is_charged_the_hold(chunks):
+    assert _streamed(*chunks) > dollars((1000, 10))
+
+
+@pytest.mark.parametrize(
+    ("flag", "upstream", "charge"),
+    [({}, 0.0008, "0.0009"), ({}, 0.0001, "0.0001"), ({"is_byok": False}, 0.0008, "0.0001")],
+)
+def test_a_cost_below_the_upstream_cost_is_only_a_fee(flag, upstream, charge):
+    seller = Seller(cost=0.0001, cost_details={"upstream_inference_cost": upstream}, **flag)
+    assert spent(lambda: seller.ask(OPENROUTER, "openai/gpt-4o")) == Decimal(charge)
+
+
+def test_a_stated_cost_counts_in_anthropics_api():
+    usage = {"input_tokens": 10, "output_tokens": 100, "cost": 0.0016}
+    transport = httpx2.MockTransport(lambda _: httpx2.Response(200, json={"usage": usage}))
+    body = {"model": "anthropic/claude-sonnet-4.5", "messages": said(TEXT), "max_tokens": 100}
+    with httpx2.Client(transport=transport) as client:
+        assert spent(lambda: client.post(f"{OPENROUTER}/messages", json=body)) == Decimal("0.0016")
+
+
+def test_a_stated_cost_counts_without_tokens():
+    seller = Seller(prompt_tokens=0, completion_tokens=0, cost=0.5)
+    with guard(Budget(usd=1)) as budget, pytest.warns(BudgetWarning, match="broken"):
+        seller.ask(OPENROUTER, "openai/gpt-4o")
+    assert budget.spent["usd"] == Decimal("0.5")
+
+
+@pytest.mark.parametrize(
+    ("named", "factor"),
+    [("claude-sonnet-4-5", 1), ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", Decimal("1.1"))],
+)
+def test_a_dearer_model_from_another_seller_is_charged(named, factor):
+    told = pytest.warns(BudgetWarning, match=r"costs more|broken")
+    with guard(Budget(usd=1), sellers={"localhost": "openai"}) as budget, told:
+        Seller(named).ask(model="gpt-4o-mini")
+    assert budget.spent["usd"] == dollars((10, 3), (100, 15)) * factor
+
+
+def test_another_sellers_price_never_lowers_a_charge():
+    assert spent(Seller(HAIKU).ask, sellers={"localhost": "openai"}) == GPT_4O
+
+
+def test_an_observed_request_for_an_unpriced_tier_is_counted_on_the_tier_that_served_it():
+    reply = {"service_tier": "default", "usage": {"prompt_tokens": 10, "completion_tokens": 100}}
+    seller = Seller()
+    seller._answer = lambda _: httpx2.Response(200, json=reply)
+    with guard(Budget(observe=True)) as budget, pytest.warns(BudgetWarning, match="no rate"):
+        seller.ask(service_tier="scale")
+    assert budget.spent["usd"] == GPT_4O
+    assert not budget.broken_assumptions

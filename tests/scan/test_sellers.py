@@ -105,6 +105,10 @@ def scan(calc, tmp_path):
         ),
         (chat("OpenAI()", "gpt-5", 'service_tier="priority"'), Decimal("0.0225")),
         (chat("OpenAI()", "gpt-5", 'extra_body={"service_tier": "priority"}'), Decimal("0.0225")),
+        (
+            chat('OpenAI(base_url="https://eu.api.openai.com/v1")', "gpt-5"),
+            listed("gpt-5", "openai", "1.1"),
+        ),
         (chat("OpenAI()", "gpt-5", 'service_tier="flex"'), listed("gpt-5", "openai")),
         (
             chat("OpenAI()", "gpt-5", 'service_tier=None, modalities=["text"]'),

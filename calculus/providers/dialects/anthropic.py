@@ -22,6 +22,7 @@ from calculus.providers.dialects.base import (
     objects,
     without,
 )
+from calculus.providers.dialects.openai_usage import stated_cost
 
 _IMAGE_TOKENS = 4784
 _HIDDEN_PROMPT = 1000  # Anthropic lists up to 804 tokens for tools
@@ -134,6 +135,8 @@ class Messages(Dialect):
             tier = None
         found = Usage(plain + read + written, made, read, written - short, short, tier, regional)
         found.model = reply.get("model")
+        if "cost" in usage or "cost_in_usd_ticks" in usage:  # other sellers serve this API too
+            found.cost = stated_cost(usage)
         if tools := usage.get("server_tool_use"):
             found.uses = ((WEB_SEARCH, count(tools.get("web_search_requests") or 0)),)
         return found

@@ -115,6 +115,15 @@ def _content(content: Any) -> Iterator[Part]:
             yield Part(f"`{kind}` content", part, media=True)
 
 
+def _finishes(chunk: Json) -> bool:
+    return all(choice.get("finish_reason") for choice in chunk.get("choices") or ())
+
+
+def _is_blank(choice: Json) -> bool:
+    written = without(choice.get("delta") or {}, frozenset({"role"}))
+    return not (choice.get("text") or any(written.values()))
+
+
 class Chat(Dialect):
     def recognises(self, body: Json) -> bool:
         return "messages" in body
@@ -150,11 +159,15 @@ class Chat(Dialect):
 
     def stream_usage(self, events: Sequence[Json], ended: bool) -> Usage:
         # Some servers give a running count in every chunk, and just stop when they fail.
-        last = [event for event in events if placed(event)][-1]
-        choices = last.get("choices") or ()
-        if choices and not (ended and all(choice.get("finish_reason") for choice in choices)):
+        *earlier, last = [event for event in events if placed(event)]
+        usage, choices = self.usage(last), last.get("choices")
+        if not choices or (ended and _finishes(last)):
+            return usage
+        # LiteLLM's proxy sends the count after the reply's end, in a chunk with a blank choice.
+        follows_end = _finishes(earlier[-1]) if earlier else usage.output > 0
+        if not (ended and follows_end and all(map(_is_blank, choices))):
             raise LookupError
-        return self.usage(last)
+        return usage
 
 
 class Completions(Chat):

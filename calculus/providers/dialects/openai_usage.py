@@ -6,7 +6,7 @@ import math
 import re
 from contextlib import suppress
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeGuard
 
 from calculus.providers.dialects.base import Json, Split, Usage, count, counts, objects
 from calculus.units import PICODOLLARS
@@ -89,8 +89,15 @@ def stated_cost(usage: Json) -> int | None:
         return ticks * _TICK
     cost = usage.get("cost")
     amounts: list[Any] = [cost.get("total_cost") if isinstance(cost, dict) else cost]
-    if usage.get("is_byok"):  # then `cost` is only OpenRouter's fee
-        amounts.append((usage.get("cost_details") or {}).get("upstream_inference_cost"))
-    if not all(type(amount) in (int, float) and 0 <= amount < math.inf for amount in amounts):
+    upstream = (usage.get("cost_details") or {}).get("upstream_inference_cost")
+    # On the user's own key, `cost` is only OpenRouter's fee. Not every reply has the flag.
+    is_fee = _is_amount(upstream) and _is_amount(cost) and upstream > cost
+    if usage.get("is_byok", is_fee):
+        amounts.append(upstream)
+    if not all(map(_is_amount, amounts)):
         return None
     return sum(_picodollars(str(amount)) for amount in amounts)
+
+
+def _is_amount(value: Any) -> TypeGuard[float]:
+    return type(value) in (int, float) and 0 <= value < math.inf

@@ -35,22 +35,18 @@ class Selling(NamedTuple):
 
     def at(self, m: Machine, given: Mapping[str, Value]) -> Selling:
         """With the address that a client is `given`. One that is not a literal changes nothing."""
-        found = [
-            self._seller_at(m, text_of(url) or "")
+        sales = [
+            _sale_at(text_of(url) or "")
             for key in _ADDRESSES
             for url in options(given.get(key, NONE))
             if key in given
         ]
-        known = {seller for some in found for seller in some}
-        return self._replace(seller=tuple(sorted(known))) if known else self
+        known = {seller for sale in sales for seller in self._sellers(m, sale)}
+        extras = self.extras | {prices.REGIONAL for sale in sales if sale.regional}
+        return self._replace(seller=tuple(sorted(known)), extras=extras) if known else self
 
-    def _seller_at(self, m: Machine, address: str) -> tuple[str, ...]:
-        try:
-            url = urlsplit(address)
-        except ValueError:
-            return self.seller or ("",)
-        sale = sellers.sale(url.hostname or "", url.path.rstrip("/") + "/", "", None, None)
-        if url.hostname and sale.is_guess:
+    def _sellers(self, m: Machine, sale: sellers.Sale) -> tuple[str, ...]:
+        if sale.is_guess:
             m.assume(MAKERS_PRICE)
         if sale.seller is None:
             return self.seller or ("",)
@@ -86,6 +82,15 @@ class Selling(NamedTuple):
         except prices.UnpricedModel:
             return sold
         return model if same else sold
+
+
+def _sale_at(address: str) -> sellers.Sale:
+    try:
+        url = urlsplit(address)
+    except ValueError:
+        return sellers.Sale(None, "")
+    sale = sellers.sale(url.hostname or "", url.path.rstrip("/") + "/", "", None, None)
+    return sale if url.hostname else sale._replace(is_guess=False)
 
 
 def of_class(m: Machine, class_name: str, given: Mapping[str, Value]) -> Selling:
