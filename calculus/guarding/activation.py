@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from types import FrameType
 from typing import Any
 
@@ -28,7 +29,7 @@ class Activation:
     """Puts the code in `frame` under a guard until `end`. With no frame, the whole process."""
 
     _attached_to: FrameType | None = None
-    _displaced: Blocks = ()  # unknown owners, which this block makes known while it lasts
+    _displaced: Blocks = ()  # unknown or inferred owners, which it replaces while it lasts
     _generators: NewGenerators | None = None
 
     def __init__(
@@ -37,13 +38,15 @@ class Activation:
         reopen: Callable[..., Any],
         frame: FrameType | None,
         refusal: str | None = None,
+        *,
+        is_step: bool = False,
     ) -> None:
         block = Block(charger, reopen, Lease(_PATCHES), id(blocks.runner()), refusal=refusal)
         self.block, self.frame = block, frame
         if frame is None or callers.is_lifespan(frame):
             active.process_wide.append(block)
             return
-        is_top_level = callers.is_top_level(frame)
+        is_top_level = callers.is_top_level(blocks.runner(), frame)
         if not refusal:
             active.open_blocks[block] = is_top_level
         if callers.for_calling_task(frame, self._attach):
@@ -53,8 +56,10 @@ class Activation:
             self._attach(frame)
         else:
             outer = blocks.in_context.get()
-            self._displaced = tuple(b for b in outer if b.refusal)
-            blocks.in_context.set(blocks.merged([block], outer))
+            # A guard that the code enters knows better than a queue who is to pay.
+            inferred = () if is_step else queues.inferred()
+            self._displaced = tuple(b for b in outer if b.refusal or b in inferred)
+            blocks.in_context.set((block, *(b for b in outer if b not in self._displaced)))
 
     def _attach(self, frame: FrameType) -> None:
         self._attached_to = frame
@@ -72,4 +77,15 @@ class Activation:
                 blocks.by_frame.pop(attached, None)
         elif block in (context := blocks.in_context.get()):
             blocks.in_context.set((*self._displaced, *(b for b in context if b is not block)))
+        active.close(block)
+
+
+@contextmanager
+def refusing_strays(charger: Charger, reopen: Callable[..., Any]) -> Iterator[None]:
+    """Within it, a request under no guard is refused even while no guard is open."""
+    block = Block(charger, reopen, Lease(_PATCHES), refusal="it has no guard")
+    active.open_blocks[block] = False
+    try:
+        yield
+    finally:
         active.close(block)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 from calculus.errors import BudgetExceeded
-from calculus.guarding import blocks
+from calculus.guarding import blocks, queues
 from calculus.guarding.blocks import Block, Blocks
 from calculus.guarding.charger import Charger, paying, warn
 from calculus.guarding.refusals import refused
@@ -21,8 +21,8 @@ _earlier_payers: weakref.WeakKeyDictionary[threading.Thread, set[object]]
 _earlier_payers = weakref.WeakKeyDictionary()  # of top-level guards, in each thread's lifetime
 
 _NO_OWNER = (
-    "this request comes from code that belongs to none of the active guards; put it inside "
-    "`with guard(budget):`, or give it `Budget()` for no limit"
+    "this request belongs to none of the active guards; make it inside `with guard(budget):`, "
+    "with the budget that should pay"
 )
 
 
@@ -41,6 +41,7 @@ def owners() -> Blocks:
 
 def chargers(*, required: bool = True) -> Sequence[Charger]:
     """The guards of the calling code. `required` is false if something else pays already."""
+    queues.note_request()
     return [
         _may_own(block.charger, block.refusal) if block.refusal else block.charger
         for block in owners()
@@ -80,16 +81,15 @@ def _presumed() -> Blocks:
     """
     candidates = open_blocks.copy()
     found = tuple(reversed(candidates))
-    if len(paying([block.charger for block in found])) > 1:
-        return tuple(block.refusing(f"several guards are active: {_NO_OWNER}") for block in found)
-    others = _earlier_payers.get(threading.current_thread(), set())
-    if all(candidates.values()) and others <= {_payer(block) for block in found}:
-        return found
+    if process_wide and all(block.refusal for block in found):
+        return ()
+    if all(candidates.values()):
+        if len(paying([block.charger for block in found])) > 1:
+            reason = f"several guards are active, and {_NO_OWNER}"
+            return tuple(block.refusing(reason) for block in found)
+        if _earlier_payers.get(threading.current_thread(), set()) <= {b.root for b in found}:
+            return found
     return tuple(block.refusing(_NO_OWNER) for block in found)
-
-
-def _payer(block: Block) -> object:
-    return block.charger.account.lineage[-1].identity
 
 
 def close(block: Block) -> None:
@@ -102,7 +102,7 @@ def close(block: Block) -> None:
             if thread is not threading.main_thread():
                 payers = _earlier_payers.setdefault(thread, set())
                 if len(payers) < 2:  # two are enough to rule out any one
-                    payers.add(_payer(block))
+                    payers.add(block.root)
 
 
 if hasattr(os, "register_at_fork"):  # a child has only the guards of the code that forked it

@@ -36,6 +36,15 @@ class Block:
     readers: int = 0  # response bodies and generators, which may read a stream that it opened
     refusal: str | None = None  # if set, it stands for an unknown owner, and this says why
 
+    @property
+    def payer(self) -> object:
+        return self.charger.account.identity
+
+    @property
+    def root(self) -> object:
+        """The payer, or if that is a child budget, its first ancestor."""
+        return self.charger.account.lineage[-1].identity
+
     def refusing(self, reason: str) -> Block:
         return replace(self, refusal=reason, entered_by=0)
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import gc
 import inspect
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextvars import Context
 from types import FrameType
-
-from calculus.guarding.blocks import runner
+from typing import Any
 
 _GENERATOR = inspect.CO_GENERATOR | inspect.CO_ASYNC_GENERATOR
 _MANAGING = frozenset(
@@ -41,11 +41,11 @@ def is_lifespan(frame: FrameType) -> bool:
     return any(outer.f_code.co_qualname == "Router.lifespan" for outer in _stack(frame))
 
 
-def is_top_level(frame: FrameType) -> bool:
+def is_top_level(running: object, frame: FrameType) -> bool:
     """Whether this is a program's main line, and not one of its threads, tasks or web requests."""
     if threading.current_thread() is not threading.main_thread():
         return False
-    if (running := runner()) is not threading.main_thread():
+    if running is not threading.main_thread():
         waiting = getattr(running, "_callbacks", None) or ()  # `asyncio.run` waits for its task
         return any("run_until_complete" in getattr(f, "__qualname__", "") for f, _ in waiting)
     return not any("start_response" in outer.f_code.co_varnames for outer in _stack(frame))
@@ -59,9 +59,20 @@ def for_calling_task(frame: FrameType, then: Callable[[FrameType], None]) -> boo
     future = frame.f_locals["future"]
 
     def find() -> None:
-        for callback, _ in getattr(future, "_callbacks", None) or ():
-            with suppress(AttributeError):  # it does not wake a task
-                then(callback.__self__.get_coro().cr_frame)
+        for task, _ in awaiting(future):
+            then(task.get_coro().cr_frame)
 
     future.get_loop().call_soon_threadsafe(find)
     return True
+
+
+def awaiting(future: Any, depth: int = 2) -> Iterator[tuple[Any, Context]]:
+    """The tasks that wait for `future`, directly or as `asyncio.wait` does, with their contexts."""
+    for callback, context in getattr(future, "_callbacks", None) or ():
+        if hasattr(task := getattr(callback, "__self__", None), "get_coro"):
+            yield task, context
+        elif depth:  # it completes another future, which it has as an argument or in its closure
+            cells = getattr(callback, "__closure__", None) or ()
+            for held in (*getattr(callback, "args", ()), *gc.get_referents(*cells)):
+                if hasattr(type(held), "_asyncio_future_blocking"):
+                    yield from awaiting(held, depth - 1)

@@ -6,6 +6,7 @@ Python has no hook for making one, so we look in the block's variables, and at w
 from __future__ import annotations
 
 import dis
+import gc
 import sys
 from collections.abc import Iterable
 from functools import lru_cache
@@ -24,12 +25,16 @@ _LEAVING = frozenset(
 
 
 def _among(values: Iterable[Any]) -> set[Any]:
-    """The generators and coroutines that are among `values`, or in a short collection there."""
+    """The generators and coroutines that are among `values`, or in a short list or `map` there."""
     found = set()
     for value in values:
         is_short = type(value) in (list, tuple, dict) and len(value) <= _FEW
         inner = (value.values() if type(value) is dict else value) if is_short else (value,)
-        found |= {each for each in tuple(inner) if type(each) in _LAZY}
+        for each in tuple(inner):
+            if type(each) in _LAZY:
+                found.add(each)
+            elif type(each) in (map, filter, zip, enumerate):
+                found |= _among(gc.get_referents(each))
     return found
 
 

@@ -29,7 +29,7 @@ class Guarding:
         self._budget, self.charger, self._refusal = budget, make_charger(budget, options), refusal
         # A counting function may not be picklable, and the guard's own bound is safe without it.
         portable: Any = {key: value for key, value in options.items() if key != "count_tokens"}
-        self._reopen = partial(guard_or_refuse, portable)
+        self.reopen = partial(guard_or_refuse, portable)
         self._entered: list[Activation] = []
 
     def start(self, frame: FrameType | None) -> Budget:
@@ -40,7 +40,7 @@ class Guarding:
             message = f"a guard charges `usd`, `tokens` and `calls`, not {others}"
             warnings.warn(message, BudgetWarning, stacklevel=3)
         unmetered.warn_of_unseen_routes()
-        self._entered.append(Activation(self.charger, self._reopen, frame, self._refusal))
+        self._entered.append(Activation(self.charger, self.reopen, frame, self._refusal))
         return self._budget
 
     def __enter__(self) -> Budget:
@@ -79,7 +79,9 @@ def guard_or_refuse(options: Options, budget: Budget | None, refusal: str | None
 def activated(charger: Charger) -> Iterator[None]:
     """Guards one step of a workflow. Requests that it leaves open are charged in full."""
     frame = callers.block_frame(sys._getframe())
-    activation = Activation(charger, partial(guard_or_refuse, {"allow": charger.allow}), frame)
+    activation = Activation(
+        charger, partial(guard_or_refuse, {"allow": charger.allow}), frame, is_step=True
+    )
     try:
         yield
     finally:

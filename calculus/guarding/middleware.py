@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Unpack
 from calculus.budget.budget import Budget
 from calculus.errors import UsageError
 from calculus.guarding import blocks
+from calculus.guarding.activation import refusing_strays
 from calculus.guarding.guard import Guarding, guard_or_refuse
 from calculus.guarding.options import Options, make_charger
 from calculus.guarding.responses import GuardedBody
@@ -52,7 +53,9 @@ class ASGIMiddleware(_Middleware):
 
     async def __call__(self, scope: MutableMapping[str, Any], receive: Any, send: Any) -> None:
         if scope["type"] not in ("http", "websocket"):
-            await self.app(scope, receive, send)
+            nobody = self._guard(None)
+            with refusing_strays(nobody.charger, nobody.reopen):  # for the server's lifespan
+                await self.app(scope, receive, send)
             return
         headers = _headers((k.decode("latin-1"), v.decode("latin-1")) for k, v in scope["headers"])
         budget = self._budget(WebRequest(scope.get("method", "GET"), scope["path"], headers, scope))

@@ -1,6 +1,8 @@
 """Carries guards through `queue.Queue` and `asyncio.Queue`, to the worker that takes each job.
 
 Otherwise a worker would charge every job to the guard that it happened to start under, or to none.
+A queue can also carry messages, or be drained in batches. Where that leaves the owner in doubt,
+the worker's requests are refused.
 """
 
 from __future__ import annotations
@@ -8,15 +10,16 @@ from __future__ import annotations
 import sys
 from collections import deque
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from calculus.guarding import blocks, callers
 from calculus.guarding.blocks import Blocks
 from calculus.guarding.patches import Patch
 
-_SHARED = (
-    "this request comes from a worker that started under one guard, and took a job from outside "
-    "it; put the job inside `with guard(budget):`"
+_IN_DOUBT = (
+    "this request comes from code that has taken more than one owner's items from a queue; make it "
+    "inside `with guard(budget):`, with the budget that should pay"
 )
 
 
@@ -28,7 +31,8 @@ class _Owners:
         self.last_unguarded = 0  # when code under no guard last put one
 
 
-class _Job(NamedTuple):
+@dataclass
+class _Job:
     """The last item that a worker took."""
 
     worker: int
@@ -36,9 +40,21 @@ class _Job(NamedTuple):
     item: object
     owners: Blocks
     own: Blocks  # what the worker was under before it took any
+    inferred: Blocks = ()  # what it is under now, if that differs
+    has_asked: bool = False  # it has made a model request since, so it is not gathering a batch
 
 
 _job: ContextVar[_Job | None] = ContextVar("job", default=None)
+
+
+def inferred() -> Blocks:
+    """The blocks that the calling code is under only because of an item that it took."""
+    return job.inferred if (job := _job.get()) else ()
+
+
+def note_request() -> None:
+    if job := _job.get():
+        job.has_asked = True
 
 
 def _put(original: Any, self: Any, item: Any) -> None:
@@ -60,38 +76,50 @@ def _get(original: Any, self: Any) -> Any:
         _, owners = waiting.popleft()
         if not waiting:
             del known.by_item[id(item)]
-    worker, own, job = id(blocks.runner()), blocks.in_context.get(), _job.get()
-    if job and job.worker == worker:
-        if job.queue != id(self) and (not owners or owners == own):
-            return item  # the job goes on, and has used a queue of its own
-        if not any(block.entered_by == worker and not block.ended for block in own):
-            own = job.own
-    if owners or own or job:
-        _job.set(_Job(worker, id(self), item, owners, own))
-        if _is_worker(worker):
-            blocks.in_context.set(_working_for(own, owners, known.last_unguarded))
+    running: Any = blocks.runner()
+    if hasattr(running, "get_coro") and getattr(running.get_coro(), "__name__", "") == "get":
+        for task, context in callers.awaiting(running):  # as `wait_for(jobs.get(), …)` has it
+            context.run(_take, task, _Job(id(task), id(self), item, owners, ()), known)
+    else:
+        _take(running, _Job(id(running), id(self), item, owners, ()), known)
     return item
 
 
-def _is_worker(running: int) -> bool:
-    """False for code whose owner is settled, and for a main line, which collects results."""
-    in_own_block = any(b.entered_by == running and not b.ended for b in blocks.in_context.get())
-    return not (in_own_block or blocks.on_stack() or callers.is_top_level(sys._getframe()))
+def _take(worker: object, job: _Job, known: _Owners) -> None:
+    now, last = blocks.in_context.get(), _job.get()
+    is_in_own_block = any(block.entered_by == job.worker and not block.ended for block in now)
+    last = last if last and last.worker == job.worker else None
+    if last and last.queue != job.queue and (not job.owners or job.owners == now):
+        return  # the last job goes on, and has used a queue of its own
+    if not (job.owners or now or last):
+        return
+    job.own = last.own if last and not is_in_own_block else now
+    _job.set(job)
+    # A program's main line takes results from a queue, and not jobs.
+    if is_in_own_block or blocks.on_stack() or callers.is_top_level(worker, sys._getframe()):
+        return
+    wanted = _working_for(job.own, job.owners, known.last_unguarded)
+    is_batch = now and last and last.inferred and not last.has_asked
+    if is_batch and (now[0].refusal or not wanted or wanted[0].payer != now[0].payer):
+        wanted = (now[0].refusing(_IN_DOUBT),)
+    job.inferred = tuple(block for block in wanted if block not in job.own)
+    blocks.in_context.set(wanted)
 
 
 def _working_for(own: Blocks, owners: Blocks, last_unguarded: int) -> Blocks:
+    """The blocks of a worker that started under `own`, and has taken an item of `owners`."""
     if not own:
         return owners
     inner = own[0]
     if not owners:
         is_foreign = inner.ended is not None and inner.ended < last_unguarded
-    elif any(block.charger.account.identity == inner.charger.account.identity for block in owners):
-        return own if inner in owners else owners  # a result from its own work changes nothing
-    elif inner.ended is not None:
+    elif inner in owners:  # a result from its own work
+        return own
+    elif inner.payer == owners[0].payer or (inner.ended and inner.root == owners[0].root):
         return owners
     else:
         is_foreign = not set(owners) <= set(own)
-    return (inner.refusing(_SHARED),) if is_foreign else own
+    return (inner.refusing(_IN_DOUBT),) if is_foreign else own
 
 
 PATCHES = [

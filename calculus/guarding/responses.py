@@ -1,4 +1,4 @@
-"""Keeps a web response's streamed body and background tasks under the guards that made them.
+"""Keeps streamed responses and background tasks under the guards that made them.
 
 A framework runs those after the handler has returned, and so after its `with guard(…)` has ended.
 """
@@ -128,7 +128,29 @@ def _call_on_close(original: Any, self: Any, func: Any) -> Any:
     return func
 
 
+def _stream_manager(original: Any, self: Any, request: Any, /, *args: Any, **options: Any) -> None:
+    """An SDK's `with …stream(…)` sends nothing until it is entered."""
+    if callable(request):
+        request = _guarded_call(request)
+    elif owners := blocks.current():
+        blocks.attach(request, owners)
+    original(self, request, *args, **options)
+
+
+_STREAM_MANAGERS = {  # openai 3.76.1 and anthropic 2.25.0
+    "openai._response": "{}ResponseContextManager",
+    "openai.lib.streaming.chat._completions": "{}ChatCompletionStreamManager",
+    "openai.lib.streaming.responses._responses": "{}ResponseStreamManager",
+    "anthropic._response": "{}ResponseContextManager",
+    "anthropic.lib.streaming._messages": "{}MessageStreamManager",
+    "anthropic.lib.streaming._beta_messages": "Beta{}MessageStreamManager",
+}
 PATCHES = [
+    *(
+        Patch(module, f"{name.format(prefix)}.__init__", _stream_manager)
+        for module, name in _STREAM_MANAGERS.items()
+        for prefix in ("", "Async")
+    ),
     Patch("starlette.responses", "StreamingResponse.__init__", _guarding("body_iterator")),
     Patch("starlette.responses", "StreamingResponse.__call__", _send_response),
     Patch("starlette.background", "BackgroundTask.__init__", _background_task),

@@ -8,6 +8,7 @@ import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
+from functools import partial
 
 import anyio
 import pytest
@@ -18,7 +19,7 @@ from langchain_core.runnables import RunnableLambda
 from langchain_openai import ChatOpenAI
 
 from calculus import Budget, BudgetExceeded, BudgetWarning, guard
-from tests.guard.clients import assert_exact, scripted
+from tests.guard.clients import assert_exact, said, scripted
 
 PATIENCE = 60
 
@@ -173,21 +174,30 @@ def test_a_job_in_a_queue_belongs_to_whoever_put_it(provider, sdk, ann, bob, sta
     for budget in (bob, ann, bob):
         with guard(budget):
             worker.jobs.put(sdk.ask)
-    assert [worker.finished.get(timeout=PATIENCE) for _ in range(3)] == ["done"] * 3
-    assert worker.do(sdk.ask) == ("refused" if started_by == "ann" else "done")
+    outcomes = [worker.finished.get(timeout=PATIENCE) for _ in range(3)] + [worker.do(sdk.ask)]
     worker.jobs.put(None)
-    assert calls(ann, bob) == [1, 2]
+    if started_by == "nobody":
+        assert (outcomes, calls(ann, bob)) == (["done"] * 4, [1, 2])
+    else:  # it may be Ann's listener, and those may be messages
+        assert (outcomes, calls(ann, bob)) == (["refused", "done", "refused", "refused"], [1, 0])
 
 
-def test_a_job_in_an_async_queue_belongs_to_whoever_put_it(sdk, ann, bob, run):
+async def first_of(taking):
+    done, _ = await asyncio.wait([asyncio.create_task(taking)])
+    return done.pop().result()
+
+
+@pytest.mark.parametrize(
+    "take", [lambda taking: taking, lambda taking: asyncio.wait_for(taking, PATIENCE), first_of]
+)
+def test_a_job_in_an_async_queue_belongs_to_whoever_put_it(sdk, ann, bob, run, take):
     async def work(jobs):
-        while await jobs.get():
+        while await take(jobs.get()):
             await sdk.aask()
 
     async def main():
-        jobs = asyncio.Queue()
-        with guard(ann):
-            worker = asyncio.create_task(work(jobs))
+        worker = asyncio.create_task(work(jobs := asyncio.Queue()))
+        await asyncio.sleep(0.01)
         for budget in (bob, ann, bob):
             with guard(budget):
                 jobs.put_nowait("job")
@@ -196,6 +206,28 @@ def test_a_job_in_an_async_queue_belongs_to_whoever_put_it(sdk, ann, bob, run):
 
     run(main())
     assert calls(ann, bob) == [1, 2]
+
+
+@pytest.mark.parametrize("batch", [["ann", "bob", "bob"], ["ann", "ann"], ["ann"]])
+def test_a_worker_that_takes_a_batch(sdk, ann, bob, batch):
+    budgets, jobs, refusals = {"ann": ann, "bob": bob}, queue.Queue(), []
+    for name in batch:
+        with guard(budgets[name]):
+            jobs.put(name)
+
+    def work():
+        for name in [jobs.get() for _ in batch]:
+            with guard(bob):  # which replaces whatever the queue suggests
+                sdk.ask()
+            try:
+                sdk.ask()
+            except BudgetExceeded as refusal:
+                refusals.append((name, "more than one owner's items" in str(refusal)))
+
+    in_thread(work)()
+    is_mixed = "bob" in batch
+    assert calls(ann, bob) == [0 if is_mixed else len(batch), len(batch)]
+    assert refusals == [(name, True) for name in batch if is_mixed]
 
 
 def test_a_worker_of_an_open_guard_may_not_take_a_strangers_job(sdk, ann, bob):
@@ -305,6 +337,11 @@ def returned_in_a_tuple(sdk, budget):
     return view()[0]
 
 
+def mapped(sdk, budget):
+    with guard(budget):
+        return enumerate(map(str, asks(sdk)))
+
+
 def half_read(sdk, budget):
     with guard(budget):
         next(parts := asks(sdk))
@@ -338,6 +375,7 @@ def through_langchains_threads(sdk, budget):
         kept_in_a_variable,
         returned,
         returned_in_a_tuple,
+        mapped,
         half_read,
         guarded_inside,
         guarded_through_a_context_manager,
@@ -372,6 +410,25 @@ def test_geminis_stream_sends_nothing_until_it_is_read(provider, sdk):
         stream = sdk.start("gemini", stream=True)
     with pytest.raises(BudgetExceeded):
         list(stream)
+    assert not provider.exchanges
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize("api", ["chat", "responses", "raw", "anthropic", "beta"])
+def test_an_sdks_stream_manager_sends_nothing_until_it_is_entered(provider, sdk, api, is_async):
+    openai, anthropic = (sdk.aopenai, sdk.aanthropic) if is_async else (sdk.openai, sdk.anthropic)
+    request = {"model": "gpt-4o", "messages": said("Hi"), "max_tokens": 9}
+    make = {
+        "chat": partial(openai.chat.completions.stream, **request),
+        "responses": partial(openai.responses.stream, model="gpt-4o", input="Hi"),
+        "raw": partial(openai.chat.completions.with_streaming_response.create, **request),
+        "anthropic": partial(anthropic.messages.stream, **request),
+        "beta": partial(anthropic.beta.messages.stream, **request),
+    }[api]
+    with guard(Budget(calls=0)):
+        manager = make()
+    with pytest.raises(BudgetExceeded):
+        asyncio.run(manager.__aenter__()) if is_async else manager.__enter__()
     assert not provider.exchanges
 
 

@@ -210,6 +210,15 @@ def test_a_request_with_no_budget_is_served_but_may_not_call_a_model(shop):
     assert TestClient(app).get("/é").json() == [] == shop.provider.exchanges
 
 
+def test_while_the_middleware_serves_a_request_with_no_owner_is_refused(shop):
+    app = FastAPI()
+    app.add_middleware(ASGIMiddleware, budget=shop.of_request)
+    with TestClient(app), pytest.raises(BudgetExceeded, match="none of the active guards"):
+        shop.sdk.ask()
+    shop.sdk.ask()
+    assert len(shop.provider.exchanges) == 1
+
+
 @pytest.mark.parametrize("middleware", [ASGIMiddleware, WSGIMiddleware])
 def test_the_middlewares_arguments_are_checked_at_once(middleware):
     with pytest.raises(UsageError, match="function of the request"):
