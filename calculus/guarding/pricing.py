@@ -39,6 +39,8 @@ class Pricing:
             return own
         is_assumed = sale.is_deployment and not is_mapped
         try:
+            if is_assumed and self._route.body.get("model") not in (None, "", sale.model):
+                raise UnpricedModel(sale.model)  # the request itself says that its name misleads
             tariff = tariffs.table_tariff(self.model, sale.seller, sale.region)
         except UnpricedModel:
             if not sale.seller and self._is_ollamas():

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from decimal import Decimal
+from functools import partial
 
 import httpx2
 import pytest
@@ -17,7 +18,7 @@ from calculus.guarding.admission import Ticket
 from calculus.guarding.options import make_charger
 from calculus.providers.dialects.openai import Chat
 from calculus.providers.routes import Route
-from tests.guard.clients import dollars
+from tests.guard.clients import dollars, said
 from tests.guard.sellers import AZURE, Seller, spent
 
 pytestmark = pytest.mark.filterwarnings("error::calculus.BudgetWarning")
@@ -135,8 +136,11 @@ def test_azure_embeddings_and_the_v1_api():
 
 def test_a_deployment_named_for_a_model_is_assumed_to_run_it():
     client = Seller(model="gpt-4o-mini").azure("gpt-4o")
+    ask = partial(client.chat.completions.create, messages=said("Hi"), max_tokens=1000)
     with pytest.warns(BudgetWarning, match="assumed to run"):
-        assert spent(lambda: AZURE_CALLS["chat"](client)) == listed("gpt-4o-mini", "azure")
+        assert spent(lambda: ask(model="gpt-4o")) == listed("gpt-4o-mini", "azure")
+    with pytest.raises(Unbounded, match="deployments="):
+        spent(lambda: ask(model="o3"))
 
 
 def test_an_observed_deployment_is_priced_by_its_reply():
