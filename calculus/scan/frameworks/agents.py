@@ -241,7 +241,8 @@ class _Run:
 def run_agent(m: Machine, args: Args) -> Value:
     first = args.get(0, "starting_agent")
     if first in (running := m.context.get("agents", ())) or len(running) > 6:
-        count = m.unknown("nested_calls", "the calls of an agent that can run itself", "endless")
+        why = "the calls of an agent that can run itself, or that lies over 6 agents deep"
+        count = m.unknown("nested_calls", why, "endless")
         m.spend(costs.repeat(count, costs.call(costs.Request(m.file.name, m.line))))
         return DATA
     opaque.hand_over(m, args.named.get("context", NONE))
@@ -251,7 +252,7 @@ def run_agent(m: Machine, args: Args) -> Value:
 
     def work() -> Value:
         run = _Run(m, args)
-        term, needs_limit = walks(run.starts, run.after, run.cost, MAX_TURNS.most(m, given))
+        term, needs_limit = walks(m, run.starts, run.after, run.cost, MAX_TURNS.most(m, given))
         if needs_limit:
             MAX_TURNS.note_default(m, given)
         before = run.guardrails("input_guardrails", run.starts)

@@ -33,7 +33,6 @@ from calculus.scan.python.values import (
 
 T = TypeVar("T")
 REPLY = Opaque("reply")
-_MOST_DECORATORS = 20
 
 
 class Model(NamedTuple):
@@ -220,9 +219,9 @@ def marked_members(instance: Instance, mark: type[T]) -> dict[str, tuple[T, Valu
     found = {}
     for name, member in class_members(instance).items():
         inner: Value | None = member
-        for _ in range(_MOST_DECORATORS):
-            if inner is None or isinstance(inner, mark):
-                break
+        seen: set[int] = set()
+        while inner is not None and not isinstance(inner, mark) and id(inner) not in seen:
+            seen.add(id(inner))
             own = inner.attributes.get("__wrapped__") if isinstance(inner, Function) else None
             inner = own or getattr(inner, "function", None)
         if isinstance(inner, mark):

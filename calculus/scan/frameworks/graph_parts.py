@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Hashable, Iterator
-from functools import reduce
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Hashable, Sequence
+from functools import partial, reduce
+from typing import Any, NamedTuple, TypeAlias
 
 from calculus.core.resources import Amount, greater
 from calculus.scan.frameworks.common import KeywordObject, may_be_set
@@ -28,7 +28,7 @@ from calculus.scan.python.values import (
 )
 
 START, END = "__start__", "__end__"
-MOST_WAYS = 64
+_MOST_WAYS = 64  # beyond one for each node
 
 
 class TooManyWays(Exception):
@@ -80,11 +80,15 @@ class Router(Value):
             inner: Any = function
             while isinstance(getattr(inner, "function", None), Value):
                 inner = inner.function
-            listed = paths.content.each if isinstance(paths, List) else None
+            listed: Sequence[Value] = ()
+            if isinstance(paths, List):
+                listed = paths.content.exact or [paths.content.each]
             if paths == NONE and isinstance(inner, Function) and hasattr(inner.node, "returns"):
-                listed = inner.at_home(m, lambda: declared.literals(m, inner.node.returns) or NEVER)
-            if listed and listed != NEVER and all(map(text_of, options(listed))):
-                self.paths = Entries({text_of(name): name for name in options(listed)})
+                hinted = partial(declared.literals, m, inner.node.returns)
+                listed = [inner.at_home(m, lambda: hinted() or NEVER)]
+            names = [name for part in listed for name in options(part)]
+            if names and all(map(text_of, names)):
+                self.paths = Entries({text_of(name): name for name in names})
             elif paths != NONE and not isinstance(paths, List):
                 self.paths = Entries({}, Opaque())
 
@@ -112,6 +116,7 @@ class Onward(NamedTuple):
 
 
 NOWHERE = Onward()
+_Part: TypeAlias = tuple[tuple[str, ...], Value]  # with the names of its nodes
 
 
 class Shape:
@@ -119,17 +124,27 @@ class Shape:
 
     def __init__(self, parts: Entries, schema: Value, compiled_with: Args) -> None:
         self.schema, self.compiled_with = schema, compiled_with
-        self._parts = parts.known
+        self._parts: dict[str, list[_Part]] = {}
+        self._leaving: dict[tuple[str, str], list[_Part]] = {}
+        for (kind, names, *_), part in parts.known.items():
+            self._parts.setdefault(kind, []).append((names, part))
+            if kind in ("edge", "router"):
+                self._leaving.setdefault((kind, names[0]), []).append((names, part))
         self.nodes = {name: present(part) for (name,), part in self.of("node")}
-        self.unknown = [present(part) for key, part in self._parts.items() if key[0] == "unknown"]
+        self.unknown = [present(part) for _, part in self.of("unknown")]
+        self.most_ways = _MOST_WAYS + len(self.nodes)
         # Such a graph would not compile, so we must have misread a name.
         certain = [edge for edge, part in self.of("edge") if MISSING not in options(part)]
         if not {name for edge in certain for name in edge} <= {START, END, *self.nodes}:
             self.unknown.append(NONE)
         self.defaults = [node for _, part in self.of("defaults") for node in options(present(part))]
 
-    def of(self, kind: str) -> Iterator[tuple[tuple[str, ...], Value]]:
-        return ((key[1], part) for key, part in self._parts.items() if key[0] == kind)
+    def of(self, kind: str) -> Sequence[_Part]:
+        return self._parts.get(kind, ())
+
+    def leaving(self, kind: str, node: str) -> Sequence[_Part]:
+        """The edges, or the routers, that start from a node."""
+        return self._leaving.get((kind, node), ())
 
     def deferred(self, m: Machine) -> dict[str, bool | None]:
         def is_deferred(node: Value) -> bool | None:
@@ -153,7 +168,7 @@ class Ways:
         unique = list(dict.fromkeys(ways)) or [NOWHERE]
         if self.merging:
             return [reduce(Onward.either, unique)]
-        if len(unique) > MOST_WAYS:
+        if len(unique) > self._shape.most_ways:
             raise TooManyWays
         return unique
 
@@ -177,7 +192,7 @@ class Ways:
         return self.any_of([way for option in options(result) for way in self._read(option, paths)])
 
     def _read(self, result: Value, paths: Entries | None) -> list[Onward]:
-        m, nodes = self._m, self._shape.nodes
+        m = self._m
         if isinstance(result, List):
             items = result.content
             if items.exact is not None:
@@ -192,20 +207,21 @@ class Ways:
                 ways, m.length(items, "sends") if any(way.sent for way in ways) else 1
             )
         if isinstance(result, Send):
-            names = [text_of(option) for option in options(result.get("node"))]
-            return [
-                Onward(sent=((name, 1),)) for name in nodes if name in names or None in names
-            ] or [NOWHERE]
+            nodes = self._nodes([text_of(option) for option in options(result.get("node"))])
+            return [Onward(sent=((name, 1),)) for name in nodes] or [NOWHERE]
         if result is MISSING or (result == NONE and not paths):
             return [NOWHERE]
         if not isinstance(result, Const):
             m.assume("a route that the code does not fix is one node's name")
+        targets = [result]
         if paths is not None:
-            result = present(
-                paths.get(result.value)
-                if isinstance(result, Const)
-                else join(*paths.known.values(), paths.rest or NEVER)
-            )
-        names = [text_of(option) for option in options(result)]
-        found = [Onward(frozenset([name])) for name in nodes if name in names or None in names]
-        return found + [NOWHERE] * (len(found) != len(names))
+            every = [*paths.known.values(), paths.rest or NEVER]
+            targets = [paths.get(result.value)] if isinstance(result, Const) else every
+        names = {text_of(o): None for target in targets for o in options(present(target))}
+        found = [Onward(frozenset([name])) for name in self._nodes(names)]
+        return found + [NOWHERE] * (len(found) != len(names) or None in names)
+
+    def _nodes(self, names: Collection[str | None]) -> list[str]:
+        """The nodes among these names. None may be any."""
+        nodes = self._shape.nodes
+        return list(nodes) if None in names else [n for n in names if n is not None and n in nodes]

@@ -28,7 +28,7 @@ from calculus.scan.python.classes import Class
 from calculus.scan.python.concurrency import Done
 from calculus.scan.python.containers import Dict, Entries, List, entries_from, entries_of
 from calculus.scan.python.framework import Limit, Meanings
-from calculus.scan.python.functions import Repeated
+from calculus.scan.python.functions import Partial, Repeated
 from calculus.scan.python.machine import Machine, Place
 from calculus.scan.python.values import (
     DATA,
@@ -39,6 +39,7 @@ from calculus.scan.python.values import (
     Args,
     Const,
     Native,
+    OneOf,
     Opaque,
     Trust,
     Value,
@@ -144,7 +145,8 @@ class Workflow(Runnable):
     def run(self, m: Machine, given: Value, config: Entries) -> Value:
         m.was_run.add(self.place.key)
         if self in (running := m.context.get("graphs", ())) or len(running) > 8:
-            return m.unseen(self.place.name, why="the calls of a graph that runs itself")
+            why = "the calls of a graph that runs itself, or that lies over 8 graphs deep"
+            return m.unseen(self.place.name, why=why)
         outer = m.context.get("config", NO_CONFIG)
         inherited = (
             join(outer.get(_LIMIT), MISSING) if m.context.get("in_thread") else outer.get(_LIMIT)
@@ -227,10 +229,9 @@ class _OwnConfig(Value):
 class Graph(Workflow):
     name, is_state_graph = "graph", True
 
-    def __init__(self, m: Machine, builder: Builder, args: Args) -> None:
+    def __init__(self, builder: Builder, args: Args) -> None:
         self.place, self._shape = builder.place, Shape(builder.parts.content, builder.schema, args)
         self._accepts = builder.input_schema
-        m.built.append(self)
 
     def execute(
         self, m: Machine, given: Value, limit: Amount, config: Entries
@@ -256,7 +257,7 @@ class Builder(Value):
         self.place = built(m, self, "langgraph", "graph")
 
     def run_alone(self, m: Machine) -> Value:
-        return Graph(m, self, Args()).run_alone(m)
+        return Graph(self, Args()).run_alone(m)
 
     def unsettle(self, m: Machine) -> None:
         """Code that we can't see may have added anything."""
@@ -323,7 +324,34 @@ class Builder(Value):
     do_validate = do_set_finish_point
 
     def do_compile(self, m: Machine, args: Args) -> Value:
-        return Graph(m, self, args)
+        parts = [(key, _identity(part)) for key, part in self.parts.content.known.items()]
+        key = self.place, m.line, self.schema, self.input_schema, _identity(args), *parts
+        compiled = m.libraries.state(_Compiled)
+        if key not in compiled or compiled[key].bound is not MISSING:
+            compiled[key] = Graph(self, args)
+        m.built.append(compiled[key])
+        return compiled[key]
+
+
+class _Compiled(dict[Hashable, Graph]):
+    """The graphs by their parts, so that code which compiles one on demand makes only one."""
+
+
+def _identity(part: object) -> Hashable:
+    """Equal for parts that behave alike, as a method does each time that it is looked up."""
+    match part:
+        case OneOf():
+            return frozenset(map(_identity, part.options))
+        case Args():
+            named = ((name, _identity(value)) for name, value in part.named.items())
+            return *map(_identity, part.positional), *named, part.more, part.more_named
+        case Node():
+            return Node, _identity(part.action), _identity(part.args)
+        case Router():
+            return Router, _identity(part.function), part.paths
+        case Partial():
+            return Partial, _identity(part.function), _identity(part.given)
+    return part
 
 
 def _name_of(m: Machine, action: Value) -> Value:

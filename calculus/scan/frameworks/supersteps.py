@@ -9,7 +9,6 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Hashable
-from contextlib import suppress
 from typing import NamedTuple
 
 from calculus.core.resources import Amount
@@ -19,7 +18,6 @@ from calculus.scan.frameworks.common import (
     members,
 )
 from calculus.scan.frameworks.graph_parts import (
-    MOST_WAYS,
     NOWHERE,
     START,
     Command,
@@ -50,7 +48,12 @@ from calculus.scan.python.values import (
     whole_of,
 )
 
-_MOST_CONFIGURATIONS = 400
+_MOST_CONFIGURATIONS = 400  # beyond four for each node
+_MERGED = (
+    "the graph's tasks combine in too many ways to tell apart, "
+    "so all that may run at a step are taken to run together"
+)
+_UNFOLLOWED = "the graph's state takes too many values to follow, so no counter in it ends a cycle"
 
 
 class _Configuration(NamedTuple):
@@ -131,6 +134,7 @@ class _Passes:
                 best = self._explore((), limit, resumes)
             except TooManyWays:
                 self._merging = True
+                m.note("reason", _MERGED)
                 return self._explore((), limit, resumes)
             schema.followed = self._influential()
             schema.largest = max(schema.largest, m.largest_compared)
@@ -148,9 +152,15 @@ class _Passes:
                 )
                 cycle = tuple(self.shape.nodes), schema.followed
                 if (best.needs_limit or first) and m.is_promising(cycle):
-                    with suppress(TooManyWays):
+                    try:
                         best = self._explore(first, limit, False)
+                    except TooManyWays:
+                        m.note("reason", _UNFOLLOWED)
                     m.fruitless[cycle] += best.needs_limit
+                elif best.needs_limit:
+                    m.note(
+                        "reason", "its state is not followed, as that ended no cycle twice before"
+                    )
             return best
         finally:
             m.decided_on, m.largest_compared = outer
@@ -212,13 +222,13 @@ class _Passes:
             if not layer or (isinstance(limit, int) and depth >= limit and not resumes):
                 break
             if not self._merging and (
-                len(cost) + len(layer) > _MOST_CONFIGURATIONS
+                len(cost) + len(layer) > _MOST_CONFIGURATIONS + 4 * len(self.shape.nodes)
                 or (self.schema.followed and m.fuel < fuel // 2)
             ):
                 raise TooManyWays
         edges = {now: [later for later in found if later in cost] for now, found in after.items()}
         term, needs_limit = walks(
-            list(cost) if resumes else list(dict.fromkeys(starts)), edges, cost, limit
+            m, list(cost) if resumes else list(dict.fromkeys(starts)), edges, cost, limit
         )
         return Walks(costs.seq([entry.cost, term]), needs_limit or bool(layer))
 
@@ -232,7 +242,7 @@ class _Passes:
             kept = tuple(p for p in now.state if p[0] not in self._visitor.written_by_copies)
             outcomes.append([(kept, way) for way in choices])
         ran = {*now.running.named, *dict(now.running.sent)}
-        if math.prod(map(len, outcomes)) > MOST_WAYS:
+        if math.prod(map(len, outcomes)) > self.shape.most_ways:
             raise TooManyWays
         later = []
         for chosen in itertools.product(*outcomes):

@@ -50,6 +50,19 @@ class Visit(NamedTuple):
     outcomes: list[tuple[Known, Onward]]
 
 
+class _Run(NamedTuple):
+    """One interpretation of a node. It holds in any state that agrees on the keys that it read."""
+
+    known: dict[str, Value]
+    view: StateView
+    results: Value
+    cost: Term
+
+    def holds_in(self, known: dict[str, Value]) -> bool:
+        keys = self.view.keys_read.intersection([*known, *self.known])
+        return all(known.get(str(key)) == self.known.get(str(key)) for key in keys)
+
+
 def _as_returned(m: Machine, result: Value, followed: frozenset[str]) -> Value:
     """A copy that keeps a node's changes to its result, which would otherwise be left in doubt."""
 
@@ -88,8 +101,7 @@ class Visitor:
         self.written_by_copies: frozenset[str] = frozenset()
         self._visits: dict[Hashable, Visit] = {}
         self._sized: dict[Runnable, frozenset[str]] = {}
-        # Each node's run with nothing known of the state, and the keys that it read.
-        self._blind: dict[Hashable, tuple[set[object], Value, Term]] = {}
+        self._runs: dict[tuple[str, bool], list[_Run]] = {}
 
     def restart(self, merging: bool) -> None:
         """Begins another pass."""
@@ -110,18 +122,21 @@ class Visitor:
         cost = costs.repeat(self._attempts(part), cost)
         return cost, any(isinstance(o, (Command, List)) for o in options(results))
 
-    def _visit(self, name: str, known: Known | None) -> Visit:
-        view = self.schema.view(known or ())
+    def _run(self, name: str, known: Known | None) -> tuple[Entries, Value, Term]:
+        """The state as the node saw it, what it returns, and its cost."""
+        view, values = self.schema.view(known or ()), dict(known or ())
         view.is_copy = known is None
-        seen, cost = view.first, costs.FREE
-        results: Value = NONE
-        kind = name, view.is_copy
-        if kind in self._blind and self._blind[kind][0].isdisjoint(dict(known or ())):
-            _, results, cost = self._blind[kind]
-        elif name != START:
-            results, cost = self._act(self.shape.nodes[name], name, view)
-            if not known:
-                self._blind[kind] = (view.keys_read, results, cost)
+        if name == START:
+            return view.first, NONE, costs.FREE
+        runs = self._runs.setdefault((name, view.is_copy), [])
+        if (run := next((run for run in runs if run.holds_in(values)), None)) is None:
+            runs.append(run := _Run(values, view, *self._act(self.shape.nodes[name], name, view)))
+        # That run may have changed the lists that it read.
+        read = {k: v for k, v in run.view.first.known.items() if k in run.view.keys_read}
+        return Entries({**view.first.known, **read}, LOOSE), run.results, run.cost
+
+    def _visit(self, name: str, known: Known | None) -> Visit:
+        seen, results, cost = self._run(name, known)
         routing, outcomes = [], list[tuple[Known, Onward]]()
         for update, goto in self._effects(results):
             for key, value in update.known.items():
@@ -142,7 +157,7 @@ class Visitor:
             outcomes = [((), self.ways.any_of([way for _, way in outcomes])[0])]
         attempts = self._attempts(self.shape.nodes[name]) if name != START else 1
         # A router is shown the state with the node's writes reduced into it.
-        reductions = 1 + sum(source == name for (source,), _ in self.shape.of("router"))
+        reductions = 1 + len(self.shape.leaving("router", name))
         reducing = costs.repeat(reductions, self._reducing)
         whole = costs.repeat(attempts, costs.seq([cost, costs.either(routing), reducing]))
         return Visit(whole, list(dict.fromkeys(outcomes)) or [(known or (), NOWHERE)])
@@ -193,6 +208,7 @@ class Visitor:
         m, wanted = self.m, sorted(self._sized.get(subgraph, ()))
         known = {key: value for key in wanted if isinstance(value := view.first.get(key), List)}
         result = subgraph.run(m, Dict(m, Entries(known, LOOSE)) if known else LOOSE, self.config)
+        view.keys_read.update(wanted)
         if not isinstance(result, Output):
             return result
         self._sized[subgraph] = result.sized
@@ -233,14 +249,12 @@ class Visitor:
     def _route(self, name: str, state: Known) -> tuple[list[Onward], Term, Known]:
         """Also gives the state that is left, since a router can change a list in place."""
         m, ways, parts, spent = self.m, self.ways, [], []
-        for (source, target), part in self.shape.of("edge"):
-            if source == name:
-                parts.append(
-                    ways.read(join(Const(target), MISSING if MISSING in options(part) else NEVER))
-                )
-        for (source,), part in self.shape.of("router"):
+        for (_, target), part in self.shape.leaving("edge", name):
+            absent = MISSING if MISSING in options(part) else NEVER
+            parts.append(ways.read(join(Const(target), absent)))
+        for _, part in self.shape.leaving("router", name):
             found, routed = [], []
-            for router in options(part) if source == name else ():
+            for router in options(part):
                 if not isinstance(router, Router):
                     found.append(NOWHERE)
                     continue

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from calculus.core.checker import Summary, bound, summarise
 from calculus.core.resources import Amount
 from calculus.core.terms import Term
 from calculus.scan import costs
+from calculus.scan.python.machine import Machine
 
 _EXACT_LENGTH, _BLOCK, _MOST_WORK = 50, 24, 4000
+_Edges: TypeAlias = list[list[int]]
 
 
 class Walks(NamedTuple):
@@ -20,44 +22,48 @@ class Walks(NamedTuple):
 
 
 def walks(
+    m: Machine,
     starts: Sequence[Hashable],
     after: Mapping[Hashable, Sequence[Hashable]],
     cost: Mapping[Hashable, Term],
     limit: Amount,
 ) -> Walks:
     """`limit` counts vertices. Each candidate is sound; the checker says which is the least."""
+    # Numbers are much quicker to look up than a graph's configurations.
+    number = {vertex: index for index, vertex in enumerate(cost)}
+    edges = [[number[later] for later in after[vertex]] for vertex in cost]
+    return _walks(m, [number[start] for start in starts], edges, list(cost.values()), limit)
+
+
+def _walks(m: Machine, starts: list[int], after: _Edges, cost: list[Term], limit: Amount) -> Walks:
     known: dict[Term, Summary] = {}
 
+    @cache
     def measure(term: Term) -> tuple[Amount, ...]:
         found = bound(summarise(term, known))
         return tuple(found.get(resource, 0) for resource in ("calls", "usd", "steps"))
 
-    reach = {vertex: _reachable(after[vertex], after) for vertex in cost}
-    cyclic = [vertex for vertex in cost if vertex in reach[vertex]]
+    cycles = _cycles(after)
 
     @cache
-    def by_cycles(vertex: Hashable) -> Term:
+    def by_cycles(vertex: int) -> Term:
         """Each cycle is given the whole limit."""
-        cycle = [other for other in cyclic if other in reach[vertex] and vertex in reach[other]]
+        cycle = cycles.get(vertex, frozenset())
         onward = (
-            later for member in cycle or [vertex] for later in after[member] if later not in cycle
+            v for member in sorted(cycle) or [vertex] for v in after[member] if v not in cycle
         )
-        own = (
-            _by_layers(vertex, {v: [w for w in after[v] if w in cycle] for v in cycle}, cost, limit)
-            if cycle
-            else cost[vertex]
-        )
+        own = _by_layers([vertex], cycle, after, cost, limit) if cycle else cost[vertex]
         return costs.seq([own, costs.either(map(by_cycles, onward))])
 
     @cache
-    def exactly(vertex: Hashable, left: int) -> Term:
+    def exactly(vertex: int, left: int) -> Term:
         if left <= 0:
             return costs.FREE
         return costs.seq([cost[vertex], costs.either(exactly(v, left - 1) for v in after[vertex])])
 
     candidates = [costs.either(map(by_cycles, starts))]
-    is_ground = all(isinstance(n, int) for term in cost.values() for n in measure(term))
-    if isinstance(limit, int) and is_ground and (cyclic or limit < len(cost)):
+    is_ground = all(isinstance(n, int) for term in cost for n in measure(term))
+    if isinstance(limit, int) and is_ground and (cycles or limit < len(cost)):
         if limit <= _EXACT_LENGTH and limit * len(cost) <= _MOST_WORK:
             candidates.append(costs.either(exactly(start, limit) for start in starts))
         elif _BLOCK * len(cost) <= _MOST_WORK:
@@ -67,17 +73,19 @@ def walks(
             layer = list(starts)
             for _ in range(first):
                 layer = list(dict.fromkeys(later for vertex in layer for later in after[vertex]))
-            live = _reachable(layer, after)
-            block = costs.either(exactly(vertex, _BLOCK) for vertex in cost if vertex in live)
+            block = costs.either(exactly(v, _BLOCK) for v in sorted(_reachable(layer, after)))
             lead = costs.either(exactly(start, first) for start in starts)
             candidates.append(costs.seq([lead, costs.repeat(blocks, block)]))
+        else:
+            candidates.append(_by_layers(starts, frozenset(range(len(cost))), after, cost, limit))
+            m.note(
+                "reason", "it has too many routes to compare, so each step counts at its dearest"
+            )
     best = min(candidates, key=measure) if len(candidates) > 1 else candidates[0]
-    return Walks(best, any(measure(cost[vertex])[0] != 0 for vertex in cyclic))
+    return Walks(best, any(measure(cost[vertex])[0] != 0 for vertex in cycles))
 
 
-def _reachable(
-    starts: Sequence[Hashable], after: Mapping[Hashable, Sequence[Hashable]]
-) -> set[Hashable]:
+def _reachable(starts: list[int], after: _Edges) -> set[int]:
     found, pending = set(starts), list(starts)
     while pending:
         fresh = [vertex for vertex in after[pending.pop()] if vertex not in found]
@@ -86,22 +94,45 @@ def _reachable(
     return found
 
 
+def _cycles(after: _Edges) -> dict[int, frozenset[int]]:
+    """The strongly connected component of each vertex that is on a cycle (Tarjan's method)."""
+    found: dict[int, frozenset[int]] = {}
+    low: dict[int, int] = {}  # the lowest place on the stack that a vertex leads to
+    stack: list[int] = []
+
+    def visit(vertex: int) -> None:
+        low[vertex] = place = len(stack)
+        stack.append(vertex)
+        for later in after[vertex]:
+            if later not in low:
+                visit(later)
+            low[vertex] = min(low[vertex], low[later])
+        if low[vertex] == place:
+            component = frozenset(stack[place:])
+            del stack[place:]
+            low.update(dict.fromkeys(component, len(after)))
+            if len(component) > 1 or vertex in after[vertex]:
+                found.update(dict.fromkeys(component, component))
+
+    for vertex in range(len(after)):
+        if vertex not in low:
+            visit(vertex)
+    return found
+
+
 def _by_layers(
-    start: Hashable,
-    after: Mapping[Hashable, Sequence[Hashable]],
-    cost: Mapping[Hashable, Term],
-    limit: Amount,
+    starts: list[int], among: frozenset[int], after: _Edges, cost: list[Term], limit: Amount
 ) -> Term:
     """At each step, the dearest vertex that a walk can be at. These sets soon repeat."""
     if not isinstance(limit, int):
-        return costs.repeat(limit, costs.either(cost[vertex] for vertex in after))
-    seen: dict[frozenset[Hashable], int] = {}
+        return costs.repeat(limit, costs.either(cost[vertex] for vertex in sorted(among)))
+    seen: dict[frozenset[int], int] = {}
     terms: list[Term] = []
-    layer = frozenset([start])
+    layer = frozenset(starts)
     while len(terms) < limit and layer not in seen:
         seen[layer] = len(terms)
-        terms.append(costs.either(cost[vertex] for vertex in after if vertex in layer))
-        layer = frozenset(later for vertex in layer for later in after[vertex])
+        terms.append(costs.either(cost[vertex] for vertex in sorted(layer)))
+        layer = among.intersection(later for vertex in layer for later in after[vertex])
     if len(terms) >= limit:
         return costs.seq(terms)
     lead, period = terms[: seen[layer]], terms[seen[layer] :]

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from calculus.scan.python import opaque
 from calculus.scan.python.framework import Framework, Meaning
 from calculus.scan.python.machine import Machine
-from calculus.scan.python.values import Args, Opaque, Trust, Value
+from calculus.scan.python.values import FOREIGN, Args, Opaque, Trust, Value
 
 T = TypeVar("T")
 
@@ -98,7 +98,7 @@ class External(Value):
         if name in _HOLDS_ANYTHING and self.is_harmless:
             return Opaque(name, Trust.LOOSE)
         is_short = self.dotted.count(".") < 12
-        return m.libraries.external(f"{self.dotted}.{name}") if is_short else self._as_data()
+        return m.libraries.external(f"{self.dotted}.{name}") if is_short else FOREIGN
 
     def item(self, m: Machine, key: Value) -> Value:
         return self if self.name[:1].isupper() else self._as_data().item(m, key)
