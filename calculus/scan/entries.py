@@ -306,5 +306,5 @@ class _Scanner:
             start = owner.find("__init__")
             if isinstance(start, functions.Function) and start is not function:
                 m.costed(partial(call_on, instance, start))
-            instance.unsettle(m)
+            instance.havoc_reassigned(m)
         return call_on(receiver, function)

@@ -245,7 +245,7 @@ def run_agent(m: Machine, args: Args) -> Value:
         count = m.unknown("nested_calls", why, "endless")
         m.spend(costs.repeat(count, costs.call(costs.Request(m.file.name, m.line))))
         return DATA
-    opaque.hand_over(m, args.named.get("context", NONE))
+    opaque.havoc(m, [args.named.get("context", NONE)])
     given = args.get(None, "max_turns", default=MISSING)
     if given is not MISSING and not isinstance(args.get(1, "input"), (Const, List)):
         m.assume("its input is not a saved `RunState`, which would keep its own limit")

@@ -10,8 +10,9 @@ from typing import TypeAlias
 from calculus.scan import costs
 from calculus.scan.frameworks.common import REPLY, maybe
 from calculus.scan.python import operators
-from calculus.scan.python.classes import Class, Field, Instance
+from calculus.scan.python.classes import Class, Instance
 from calculus.scan.python.containers import Dict, Entries, List, entries_of
+from calculus.scan.python.descriptors import Field, Property
 from calculus.scan.python.expressions import evaluate, hint
 from calculus.scan.python.functions import Function, Partial
 from calculus.scan.python.libraries import External
@@ -77,10 +78,11 @@ class StateView(Dict):
 
     def _member(self, m: Machine, owner: Value, name: str) -> Value:
         found = owner.find(name) if isinstance(owner, Class) else None
+        if isinstance(found, Property):
+            return found.function.call(m, Args([self]))
         if not isinstance(found, Function) or found.kind in ("staticmethod", "classmethod"):
             return Opaque(name, Trust.LOOSE, "state")
-        method = Partial(found, Args([self]))
-        return method.call(m, Args()) if found.kind == "property" else method
+        return Partial(found, Args([self]))
 
     def attr(self, m: Machine, name: str) -> Value:
         if name in self.first.known and hasattr(self, f"do_{name}"):

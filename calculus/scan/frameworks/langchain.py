@@ -59,7 +59,7 @@ class Runnable(Value):
 
     def do_invoke(self, m: Machine, args: Args) -> Value:
         if "context" in args.named:
-            opaque.hand_over(m, args.named["context"])
+            opaque.havoc(m, [args.named["context"]])
         run = self._with_keywords(m, args).run
         return self.top(
             m, lambda: run(m, args.get(0, "input"), entries_of(m, args.get(1, "config")))

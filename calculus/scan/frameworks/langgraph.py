@@ -259,7 +259,7 @@ class Builder(Value):
     def run_alone(self, m: Machine) -> Value:
         return Graph(self, Args()).run_alone(m)
 
-    def unsettle(self, m: Machine) -> None:
+    def havoc(self, m: Machine) -> None:
         """Code that we can't see may have added anything."""
         self._add(m, "node", [DATA], Node(Opaque("node", Trust.FOREIGN), Args()))
 

@@ -11,14 +11,13 @@ from typing import Any
 
 from calculus import formula
 from calculus.core.resources import Amount, greater, lesser
-from calculus.scan.python import classes, lazy, loops, opaque, operators, special
+from calculus.scan.python import lazy, loops, opaque, operators, special
 from calculus.scan.python.containers import EMPTY, List, Span, sliced
 from calculus.scan.python.framework import Meaning, Meanings
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
     LOOSE,
-    MISSING,
     NONE,
     Args,
     Const,
@@ -32,7 +31,6 @@ from calculus.scan.python.values import (
     join,
     keys_of,
     options,
-    text_of,
     whole_of,
 )
 
@@ -52,11 +50,17 @@ _MOST_FACTORS = 16
     "concurrent.as_completed",
     "tqdm.tqdm",
     "builtins.aiter",
-    "contextlib.closing",
-    "contextlib.aclosing",
 )
 def first(m: Machine, args: Args) -> Value:
     return args.get(0, default=DATA)
+
+
+@means("contextlib.closing", "contextlib.aclosing")
+def _closing(m: Machine, args: Args) -> Value:
+    closed = args.get(0, "thing")
+    if any(special.defines(option, ["close", "aclose"]) for option in options(closed)):
+        lazy.Lazy(m, "close", partial(special.apply, m, closed, ["close", "aclose"]))
+    return closed
 
 
 def _iterator(*names: str) -> Callable[[Meaning], Meaning]:
@@ -73,28 +77,31 @@ def _iterator(*names: str) -> Callable[[Meaning], Meaning]:
     return register
 
 
-@means("builtins.list", "builtins.tuple", "collections.deque")
-def _list(m: Machine, args: Args) -> Value:
+def _list(m: Machine, args: Args, kind: type[List] = List) -> Value:
     if args.get(0).is_instance:
-        special.handed(m, [args.get(0)], special.SIZE)
+        special.may_call(m, [args.get(0)], special.SIZE)
     items = args.get(0).items(m) if args.positional else EMPTY
-    return List(m, items.some() if args.named else items)
+    return kind(m, items.some() if len(args.values) > 1 else items)  # a deque may have a limit
+
+
+means("builtins.list", "collections.deque")(_list)
+means("builtins.tuple")(partial(_list, kind=operators.Tuple))
 
 
 @means("builtins.set", "builtins.frozenset")
 def _set(m: Machine, args: Args) -> Value:
     items = args.get(0).items(m).some() if args.positional else EMPTY
-    special.handed(m, [items.each], special.KEY)
+    special.may_call(m, [items.each], special.KEY)
     return List(m, items)
 
 
 @means("builtins.sorted", "builtins.reversed")
 def _reordered(m: Machine, args: Args) -> Value:
     if args.get(0).is_instance:
-        special.handed(m, [args.get(0)], special.SIZE)
+        special.may_call(m, [args.get(0)], special.SIZE)
     items = args.get(0).items(m)
     keys = mapped(m, Args([args.named["key"], items])) if "key" in args.named else items.each
-    special.handed(m, [keys], special.ORDER)
+    special.may_call(m, [keys], special.ORDER)
     return List(m, replace(items, exact=None))
 
 
@@ -117,6 +124,7 @@ def _counted(m: Machine, value: Value) -> Value:
 
 @means("builtins.range")
 def _range(m: Machine, args: Args) -> Value:
+    special.may_call(m, args.positional, special.NUMBER)
     numbers = list(map(whole_of, args.positional))
     known = [number for number in numbers if number is not None]
     if 0 < len(known) == len(numbers) <= 3 and known[2:] != [0]:
@@ -130,8 +138,13 @@ def _range(m: Machine, args: Args) -> Value:
         if len(numbers) == 1
         else (args.get(0), args.get(1), args.get(2, default=Const(1)))
     )
-    if (whole_of(step) or 1) < 0:
+    steps = _as_range(step)
+    if isinstance(steps.high, int) and steps.high <= 0:
         start, stop = stop, start
+    elif steps.low is not None and steps.low < 0:  # it may go either way
+        start = stop = join(start, stop)
+    elif steps.low is None:
+        m.assume("a `range` whose step is not known goes up")
     low = _as_range(start).low
     most = m.most(stop, "rounds")
     if low is None:
@@ -205,7 +218,7 @@ def mapped(m: Machine, args: Args) -> Value:
 def _filter(m: Machine, args: Args) -> Value:
     items = args.get(1).items(m)
     tested = items.each if args.get(0) == NONE else mapped(m, Args([args.get(0), items]))
-    special.handed(m, [tested], frozenset(special.TRUTH))
+    special.may_call(m, [tested], frozenset(special.TRUTH))
     return List(m, items.some())
 
 
@@ -240,7 +253,7 @@ def _extreme(least: bool) -> Meaning:
             source = args.get(0) if len(args.positional) == 1 else List.of(m, args.positional)
             ordered = _reordered(m, Args([source], args.named))
             return _any_item(m, Args([ordered, args.get(None, "default", default=DATA)]))
-        special.handed(m, args.positional, special.ORDER)
+        special.may_call(m, args.positional, special.ORDER)
         if any(option.is_instance for value in args.positional for option in options(value)):
             return join(*args.positional)
         numbers = list(map(_as_range, args.positional))
@@ -297,26 +310,12 @@ def _bool(m: Machine, args: Args) -> Value:
     return Opaque(keys=keys_of(args.get(0)))
 
 
-@means("builtins.getattr")
-def _getattr(m: Machine, args: Args) -> Value:
-    names = [text_of(option) for option in options(args.get(1))]
-    if None in names or not names:
-        return Opaque("", max(Trust.LOOSE, getattr(args.get(0), "trust", Trust.LOOSE)))
-    return join(*(args.get(0).attr(m, name or "") for name in names), *args.positional[2:3])
-
-
-@means("builtins.setattr")
-def _setattr(m: Machine, args: Args) -> Value:
-    subject, value = args.get(0), args.get(2)
-    if name := text_of(args.get(1)):
-        subject.set_attr(m, name, value)
-    elif isinstance(subject, classes.Instance):
-        for name in {*subject.attributes, *subject.owner.fields()}:
-            subject.set_attr(m, name, join(subject.attributes.get(name, MISSING), value))
-    return NONE
-
-
 @means("builtins.iter")
 def _iter(m: Machine, args: Args) -> Value:
     """With a sentinel, it calls its argument again and again."""
-    return opaque.escape(m, args) if len(args.positional) > 1 else args.get(0)
+    source = args.get(0)
+    if len(args.positional) > 1:
+        return opaque.escape(m, args)
+    if not isinstance(source, List) or source.maker:
+        return source
+    return lazy.iterator(m, "iter", lambda: List(m, source.content))

@@ -5,32 +5,37 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable, Collection, Hashable
+from dataclasses import replace
 from functools import cache, partial
-from typing import Any
 
 from calculus.scan.python import (
     declared,
+    descriptors,
     expressions,
     functions,
     lazy,
     libraries,
+    opaque,
+    special,
     statements,
     subclasses,
+    variables,
 )
+from calculus.scan.python.containers import Dict, Entries, List
+from calculus.scan.python.descriptors import Field, Property
 from calculus.scan.python.machine import Frame, Machine
 from calculus.scan.python.state import T
 from calculus.scan.python.values import (
-    DATA,
     LOOSE,
     MISSING,
     NEVER,
     NONE,
+    TRUE,
     Args,
     Const,
     Items,
     Native,
     Num,
-    OneOf,
     Opaque,
     Trust,
     Value,
@@ -40,10 +45,40 @@ from calculus.scan.python.values import (
 )
 
 _BASE = "<base>"  # the slot for the library object that an instance extends
+_EXPOSED = "<exposed>"  # set once its `__dict__` has been taken, which may be written at any time
+_ENUMS = ("Enum", "StrEnum", "IntEnum", "Flag", "IntFlag")
+
+
+def define(m: Machine, node: ast.ClassDef) -> Value:
+    """Runs a `class` statement. Its metaclass decides what that gives."""
+    named = {k.arg: expressions.evaluate(m, k.value) for k in node.keywords if k.arg}
+    given = named.pop("metaclass", NONE)
+    made = Class(m, node, given)
+    result: Value = made
+    keywords = Args([], named, None, not all(keyword.arg for keyword in node.keywords))
+    if meta := made.metaclass:
+        parts = [Const(node.name), Bases(m, made), Dict(m, Entries(dict(made.attributes)))]
+        if prepare := meta.find("__prepare__"):
+            descriptors.bound(m, prepare, None, meta).call(m, replace(keywords, positional=parts))
+        if new := meta.find("__new__"):
+            result = new.call(m, replace(keywords, positional=[meta, *parts]))
+    for name, member in list(made.attributes.items()):
+        special.apply(m, member, ["__set_name__"], made, Const(name))
+    if register := made.find("__init_subclass__", after=made):
+        register.call(m, replace(keywords, positional=[made]))
+    if meta:
+        if start := meta.find("__init__"):
+            start.call(m, replace(keywords, positional=[made, *parts]))
+        for name, member in meta.members().items():
+            if special.is_implicit(name) and name != "__call__":
+                opaque.call_back(m, functions.Partial(member, Args([made])))
+    elif given.is_live:
+        result = join(made, given.call(m, Args(more=LOOSE)))
+    return result
 
 
 class Class(Value):
-    def __init__(self, m: Machine, node: ast.ClassDef) -> None:
+    def __init__(self, m: Machine, node: ast.ClassDef, metaclass: Value = NONE) -> None:
         self.node, self.name, self.module = node, node.name, m.frame.module
         self.bases = [
             expressions.evaluate(m, b.value if isinstance(b, ast.Subscript) else b)
@@ -59,15 +94,25 @@ class Class(Value):
         for function in m.defined[defined:]:
             if function.qualified == f"{name}.{function.name}":
                 function.owner = self
-                m.method_names.update([function.name] if self.module.file not in m.far else [])
-        if self.module.file not in m.far:
-            m.special_names.update(n for n in self.attributes if n[:2] == "__" and n != "__init__")
-        inherited = [c for base in self.bases if isinstance(base, Class) for c in base.lineage]
-        self.lineage: list[Class] = [self, *reversed(dict.fromkeys(reversed(inherited)))]
+                if self.module.file not in m.far:
+                    m.method_names.add(variables.mangled(self.name, function.name))
+        for private in [name for name in self.attributes if name[:2] == "__" != name[-2:]]:
+            m.write(
+                self.attributes, variables.mangled(self.name, private), self.attributes[private]
+            )
+        self._parents = [base for base in self.bases if isinstance(base, Class)]
+        self.lineage: list[Class] = [self, *_linearised(self._parents)]
         self.is_relevant = any(owner.module.file not in m.far for owner in self.lineage)
         self.externals = [b for c in self.lineage for b in c.bases if not isinstance(b, Class)]
-        if register := self.find("__init_subclass__", after=self):
-            register.call(m, Args([self], more_named=bool(node.keywords)))
+        kinds = [metaclass, *(parent.metaclass for parent in self._parents)]
+        self.metaclass: Class | None = max(
+            (kind for kind in kinds if isinstance(kind, Class)),
+            key=lambda kind: len(kind.lineage),
+            default=None,
+        )
+        if self.module.file not in m.far:
+            m.special_names.update(n for n in self.attributes if n[:2] == "__" and n != "__init__")
+        special.state_limits(m, self)
 
     def extends(self, *names: str) -> bool:
         return any(base.name in names for base in self.externals)
@@ -77,6 +122,10 @@ class Class(Value):
         return next(
             (c.attributes[name] for c in self.lineage[start:] if name in c.attributes), None
         )
+
+    def members(self) -> dict[str, Value]:
+        """What it defines or inherits."""
+        return {name: found for c in self.lineage[::-1] for name, found in c.attributes.items()}
 
     def fields(self) -> dict[str, tuple[Class, ast.expr]]:
         return {
@@ -98,7 +147,11 @@ class Class(Value):
 
     def attr(self, m: Machine, name: str) -> Value:
         if (found := self.find(name)) is not None:
-            return _bound(m, found, None, self)
+            return descriptors.bound(m, found, None, self)
+        if self.metaclass and (found := self.metaclass.find(name)):
+            return descriptors.bound(m, found, self, self.metaclass)
+        if name == "__new__":
+            return m.libraries.external("builtins.object.__new__")
         if name.startswith(("model_validate", "parse_", "model_construct")):
             return Native(lambda m, args: Instance(m, self, is_typical=True))
         return Const(self.name) if name == "__name__" else Opaque(name, self.trust, self.name)
@@ -112,67 +165,83 @@ class Class(Value):
         return Trust.DATA if plain else Trust.FOREIGN
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
-        m.write(self.attributes, name, value)
+        if hook := self.metaclass and self.metaclass.find("__setattr__"):
+            hook.call(m, Args([self, Const(name), present(value, LOOSE)]))
+        else:
+            self.store(m, name, value)
+
+    def store(self, m: Machine, name: str, value: Value) -> None:
+        # A path that does not assign it goes on finding what it inherits.
+        inherited = self.find(name, after=self) or NEVER
+        value = present(value, LOOSE if inherited == NEVER else inherited)
+        m.write(self.attributes, name, value if name in self.attributes else join(inherited, value))
+
+    def referents(self) -> list[Value]:
+        return list(self.members().values())
+
+    def havoc(self, m: Machine) -> None:
+        members = self.members()
+        plain = {name: found for name, found in members.items() if not isinstance(found, Field)}
+        opaque.havoc_slots(m, self.attributes, plain)
 
     def item(self, m: Machine, key: Value) -> Value:
-        return DATA if self.extends("Enum", "StrEnum", "IntEnum") else self
+        if self.find("__class_getitem__"):
+            return self.attr(m, "__class_getitem__").call(m, Args([key]))
+        return LOOSE if self.extends(*_ENUMS) or self.metaclass else self
 
     def items(self, m: Machine) -> Items:
-        return Items(None, DATA, 0, len(self.attributes))
+        return Items(None, LOOSE, 0, None if self.metaclass else len(self.attributes))
 
     def signature(self, m: Machine) -> Hashable:
         return self.node
 
     def call(self, m: Machine, args: Args) -> Value:
+        if self.metaclass and (hook := self.metaclass.find("__call__")):
+            return descriptors.bound(m, hook, self, self.metaclass).call(m, args)
+        return self.construct(m, args)
+
+    def construct(self, m: Machine, args: Args) -> Value:
         if self.extends("TypedDict", "RunnableConfig"):
             return m.libraries.external("builtins.dict").call(m, args)
-        if self.extends("Enum", "StrEnum", "IntEnum"):
+        if self.extends(*_ENUMS):
             return LOOSE
-        instance = Instance(m, self)
-        if start := self.find("__init__"):
-            if self.extends("BaseSettings"):
-                instance.is_typical = True
-            _bound(m, start, instance, self).call(m, args)
+        if not (new := self.find("__new__")):
+            return self._initialised(m, args, Instance(m, self))
+        made = functions.Partial(new, Args([self])).call(m, args)
+        return m.for_any(options(made) or [LOOSE], partial(self._initialised, m, args))
+
+    def _initialised(self, m: Machine, args: Args, made: Value) -> Value:
+        if isinstance(made, Opaque):  # it may be one of this class
+            return join(made, self._initialised(m, args, Instance(m, self, is_typical=True)))
+        if not isinstance(made, Instance) or self not in made.owner.lineage:
+            return made
+        if start := made.method(m, "__init__"):
+            made.is_typical |= self.extends("BaseSettings")
+            start.call(m, args)
         else:
-            instance.initialise(m, args)
-        return instance
+            made.initialise(m, args)
+        if finaliser := made.method(m, "__del__"):
+            lazy.Lazy(m, "__del__", partial(finaliser.call, m, Args()))
+        special.state_limits(m, self)
+        return made
 
 
-class Field(Value):
-    """A dataclass's or pydantic's field."""
+class Bases(List):
+    """The bases that a metaclass is given, by which `type.__new__` knows the class to be made."""
 
-    def __init__(self, args: Args) -> None:
-        self._args = args
-
-    def default(self, m: Machine) -> Value:
-        if self._args.named.keys() & {"alias", "validation_alias"}:  # set under another name
-            return LOOSE
-        factory = self._args.get(None, "default_factory")
-        if factory == NONE:
-            return self._args.get(0, "default", default=LOOSE)
-        return factory.call(m, Args())
+    def __init__(self, m: Machine, made: Class) -> None:
+        super().__init__(m, Items.of(made.bases))
+        self.made = made
 
 
-def _bound(m: Machine, found: Value, instance: Instance | None, owner: Class) -> Value:
-    if isinstance(found, OneOf):
-        return m.for_any(found.options or [LOOSE], lambda o: _bound(m, o, instance, owner))
-    if isinstance(found, Field):
-        return found.default(m)
-    if instance and (rebind := getattr(found, "bound_to", None)):  # a framework's wrapper
-        rebound: Value = rebind(m, instance)
-        return rebound
-    inner: Any = found
-    while hasattr(inner, "function") and not isinstance(inner, (functions.Partial, Native)):
-        inner = inner.function
-    if not isinstance(inner, functions.Function) or inner.kind == "staticmethod":
-        return found
-    if inner.kind == "classmethod":
-        return functions.Partial(found, Args([owner]))
-    if instance is None:
-        return found
-    if inner.kind == "property":
-        return found.call(m, Args([instance]))
-    return functions.Partial(found, Args([instance]))
+def _linearised(parents: list[Class]) -> list[Class]:
+    """Python's method resolution order, C3."""
+    pending, order = [*(parent.lineage for parent in parents), parents], []
+    while pending := [line for line in pending if line]:
+        free = (line[0] for line in pending if not any(line[0] in rest[1:] for rest in pending))
+        order.append(head := next(free, pending[0][0]))
+        pending = [[kind for kind in line if kind is not head] for line in pending]
+    return order
 
 
 class Instance(Value):
@@ -191,24 +260,34 @@ class Instance(Value):
         fields = owner.fields()
         # Settings come from the environment too.
         self.is_typical |= args.more_named or args.more is not None or owner.extends("BaseSettings")
-        for name, value in [*zip(fields, args.positional, strict=False), *args.named.items()]:
+        positional = (name for name in fields if self._is_positional(name, fields[name][1]))
+        assign = self.store if owner.extends("BaseModel", "BaseSettings") else self.set_attr
+        for name, value in [*zip(positional, args.positional, strict=False), *args.named.items()]:
             default = owner.find(name)
-            self.set_attr(
+            assign(
                 m, name, present(value, LOOSE if isinstance(default, Field) else default or NEVER)
             )
         for name in fields.keys() - self.attributes.keys() if not self.is_typical else ():
             if isinstance(default := owner.find(name), Field):
-                self.set_attr(m, name, default.default(m))
+                assign(m, name, default.default(m))
         for base in owner.externals:
             if isinstance(base, libraries.External) and base.meaning and not base.is_harmless:
-                self.set_attr(m, _BASE, subclasses.base_of(m, self, base, args))
+                m.write(self.attributes, _BASE, subclasses.base_of(m, self, base, args))
+        if subclasses.calls_back(owner):  # its constructor may keep the arguments, or use them
+            opaque.escape(m, args)
         return self.validate(m)
+
+    def _is_positional(self, name: str, annotation: ast.expr) -> bool:
+        default = self.owner.find(name)
+        if re.search(r"\b(ClassVar|KW_ONLY)\b", ast.unparse(annotation)):
+            return False
+        return not isinstance(default, Field) or default.is_positional
 
     def validate(self, m: Machine) -> Value:
         """Runs its validators, which may change any field that they mention."""
         for owner in self.owner.lineage:
             for name, mentioned in _validators(owner.node):
-                self.forget(m, mentioned)
+                self.havoc(m, mentioned)
                 if isinstance(check := owner.find(name), functions.Function):
                     takes_self = check.positional[:1] == ["self"]
                     given = Args([self if takes_self else owner], more=LOOSE)
@@ -217,15 +296,18 @@ class Instance(Value):
             finish.call(m, Args())
         return NONE
 
-    def forget(self, m: Machine, names: Collection[str] | None = None) -> None:
+    def referents(self) -> list[Value]:
+        known = self.owner.members() | self.attributes
+        return [value for name, value in known.items() if name != _BASE]
+
+    def havoc(self, m: Machine, names: Collection[str] | None = None) -> None:
         """Code that we don't follow may have set these attributes, or any."""
-        shared = {
-            name: found for c in self.owner.lineage[::-1] for name, found in c.attributes.items()
+        known = {
+            name: value.default(m) if isinstance(value, Field) else value
+            for name, value in (self.owner.members() | self.attributes).items()
+            if (name[0] != "<" if names is None else name in names)
         }
-        for name, value in {**shared, **self.attributes}.items():
-            if not value.is_live and (names is None or name in names):
-                known = value.default(m) if isinstance(value, Field) else present(value)
-                m.write(self.attributes, name, join(known, Opaque(name, Trust.LOOSE)))
+        opaque.havoc_slots(m, self.attributes, known)
 
     @property
     def base(self) -> Value | None:
@@ -234,62 +316,103 @@ class Instance(Value):
 
     def method(self, m: Machine, *names: str) -> Value | None:
         found = next(filter(None, map(self.owner.find, names)), None)
-        return found and _bound(m, found, self, self.owner)
+        return found and descriptors.bound(m, found, self, self.owner)
 
     def attr(self, m: Machine, name: str) -> Value:
+        hook, member = self.method(m, "__getattribute__"), self.owner.find(name)
+        read = (
+            partial(hook.call, m, Args([Const(name)])) if hook else partial(self.look_up, m, name)
+        )
+        may_raise = hook or (member and descriptors.is_computed(member))
+        if not (fallback := may_raise and self.method(m, "__getattr__")):
+            return read()
+        found, cost = m.costed(read)
+        m.spend(cost)
+        return m.choose([lambda: found, partial(fallback.call, m, Args([Const(name)]))])
+
+    def look_up(self, m: Machine, name: str) -> Value:
+        """As `object.__getattribute__`, and then `__getattr__`."""
         own: Value = self.attributes.get(name, MISSING)
-        if MISSING not in options(own):
-            return own
-        if self.is_typical and name in self.owner.fields():
-            inherited = self.owner.typed(m, name)
-            default = self.owner.find(name)
-            if default is not None and default.is_live:
-                inherited = join(inherited, default)
-        elif (found := self.method(m, name)) is not None:
-            inherited = found
-        elif own is not MISSING:
-            inherited = NEVER
-        elif name == "model_copy" and self.owner.extends("BaseModel", "BaseSettings"):
-            inherited = functions.Partial(m.libraries.external("calc.model_copy"), Args([self]))
-        elif name == "__class__":
-            inherited = self.owner
-        elif name == "__dict__":
-            self.forget(m)
-            inherited = LOOSE
-        elif name == "start" and self.owner.extends("Thread", "Process"):
-            run = partial(self.attr(m, "run").call, m, Args())
-            inherited = Native(lambda m, args: lazy.Lazy(m, self.name, run).value)
-        elif fallback := self.method(m, "__getattr__"):
-            inherited = fallback.call(m, Args([Const(name)]))
-        elif self.base:
-            inherited = subclasses.inherited(m, self, self.base, name)
-        elif name in self.owner.fields():
-            inherited = self.owner.typed(m, name)
+        member = self.owner.find(name)
+        if own is MISSING:
+            found = self._inherited(m, name, member)
+        elif MISSING not in options(own):
+            found = own
+        elif member is None and not self.is_typical and not self.owner.find("__getattr__"):
+            found = present(own)
         else:
-            inherited = subclasses.unknown_attr(self, name)
-        return present(own, inherited)
+            found = m.choose([lambda: present(own), partial(self._inherited, m, name, member)])
+        if self.attributes.get(_EXPOSED) and opaque.is_data(found):
+            return join(found, Opaque(name, Trust.LOOSE))
+        return found
+
+    def _inherited(self, m: Machine, name: str, member: Value | None) -> Value:
+        if self.is_typical and name in self.owner.fields():
+            return join(self.owner.typed(m, name), member if member and member.is_live else NEVER)
+        if member is not None:
+            found = descriptors.bound(m, member, self, self.owner)
+            if isinstance(member, Property) and member.is_cached:
+                m.write(self.attributes, name, found)
+            return found
+        if name == "model_copy" and self.owner.extends("BaseModel", "BaseSettings"):
+            return functions.Partial(m.libraries.external("calc.model_copy"), Args([self]))
+        if name == "__class__":
+            return self.owner
+        if name == "__dict__":
+            opaque.havoc(m, [self])
+            m.write(self.attributes, _EXPOSED, TRUE)
+            return LOOSE
+        if name == "start" and self.owner.extends("Thread", "Process"):
+            run = partial(self.attr(m, "run").call, m, Args())
+            return Native(lambda m, args: lazy.Lazy(m, self.name, run).value)
+        if fallback := self.method(m, "__getattr__"):
+            return fallback.call(m, Args([Const(name)]))
+        if self.base:
+            return subclasses.inherited(m, self, self.base, name)
+        if name in self.owner.fields():
+            return self.owner.typed(m, name)
+        return subclasses.unknown_attr(self, name, max(Trust.LOOSE, self.owner.trust))
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
-        found = self.owner.find(name)
-        if isinstance(found, functions.Function) and (setter := found.attributes.get("<setter>")):
-            setter.call(m, Args([self, value]))
+        """To assign `MISSING` is to delete."""
+        given = [] if value is MISSING else [value]
+        if hook := self.method(m, "__setattr__" if given else "__delattr__"):
+            hook.call(m, Args([Const(name), *given]))
         else:
+            self.store(m, name, value)
+
+    def store(self, m: Machine, name: str, value: Value) -> None:
+        """As `object.__setattr__`."""
+
+        def through(member: Value) -> Value:
+            if writer := descriptors.writer(m, member, deletes=value is MISSING):
+                return writer.call(m, Args([self] if value is MISSING else [self, value]))
             m.write(self.attributes, name, value)
+            return NONE
+
+        m.for_any(options(self.owner.find(name) or NONE) or [NONE], through)
 
     def call(self, m: Machine, args: Args) -> Value:
         return (self.method(m, "__call__") or Opaque(self.name, Trust.FOREIGN)).call(m, args)
 
     def item(self, m: Machine, key: Value) -> Value:
-        method = self.method(m, "__getitem__")
-        return method.call(m, Args([key])) if method else super().item(m, key)
+        if method := self.method(m, "__getitem__"):
+            return method.call(m, Args([key]))
+        stored = super().item(m, key)
+        missing = self.method(m, "__missing__")
+        return (
+            m.choose([lambda: stored, partial(missing.call, m, Args([key]))]) if missing else stored
+        )
 
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
         if method := self.method(m, "__setitem__"):
             method.call(m, Args([key, value]))
+        else:
+            opaque.escape(m, Args([key, value]))
 
     def items(self, m: Machine) -> Items:
-        method = self.method(m, "__iter__", "__aiter__")
-        made = method.call(m, Args()) if method else self
+        methods = [found for name in ("__iter__", "__aiter__") if (found := self.method(m, name))]
+        made = m.for_any(methods, lambda method: method.call(m, Args())) if methods else self
         if made is not self:
             return made.items(m)
         advance = self.method(m, "__next__", "__anext__", "__getitem__")
@@ -307,11 +430,13 @@ class Instance(Value):
     def signature(self, m: Machine) -> Hashable:
         return Instance, self.node
 
-    def unsettle(self, m: Machine) -> None:
+    def havoc_reassigned(self, m: Machine) -> None:
         """Its methods may have run, so what they assign may be anything."""
         for name in [name for owner in self.owner.lineage for name in _assigned_later(owner.node)]:
             if name in self.attributes:
-                self.set_attr(m, name, join(self.attributes[name], Opaque(name, Trust.LOOSE)))
+                m.write(
+                    self.attributes, name, join(self.attributes[name], Opaque(name, Trust.LOOSE))
+                )
 
 
 @cache
@@ -335,26 +460,4 @@ def _assigned_later(node: ast.ClassDef) -> list[str]:
         for n in ast.walk(method)
         if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)
     )
-    return list(dict.fromkeys(store.attr for store in stores))
-
-
-class Super(Value):
-    def __init__(self, m: Machine) -> None:
-        self._receiver = m.frame.receiver
-        self._after = m.frame.function.owner if m.frame.function else None
-
-    def attr(self, m: Machine, name: str) -> Value:
-        receiver = self._receiver
-        owner = receiver.owner if isinstance(receiver, Instance) else receiver
-        if not isinstance(owner, Class):
-            return Opaque(name, Trust.FOREIGN, "super")
-        instance = receiver if isinstance(receiver, Instance) else None
-        if (found := owner.find(name, self._after)) is not None:
-            return _bound(m, found, instance, owner)
-        if instance and name == "__init__":
-            return Native(instance.initialise)
-        if instance and instance.base:
-            return instance.base.attr(m, name)
-        if instance and subclasses.dispatches(owner):
-            return subclasses.unknown_attr(instance, name)
-        return Opaque(name, owner.trust, owner.name)
+    return list(dict.fromkeys(variables.mangled(node.name, store.attr) for store in stores))

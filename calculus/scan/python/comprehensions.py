@@ -16,6 +16,7 @@ def at_once(m: Machine, node: Any) -> Value:
     since, first = len(m.deferred), expressions.evaluate(m, node.generators[0].iter)
     made = _build(m, node, first)
     lazy.used_up(m, first, since)
+    lazy.advanced(m, first, since)
     return made
 
 
@@ -79,5 +80,5 @@ def _build(m: Machine, node: Any, first: Value) -> Value:
         made.replace(m, replace(made.content, high=source.high, name=name, keys=source.keys))
     if isinstance(node, ast.SetComp):
         made.replace(m, made.content.some())
-        special.handed(m, [made], special.KEY)
+        special.may_call(m, [made], special.KEY)
     return made

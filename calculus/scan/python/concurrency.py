@@ -9,7 +9,7 @@ from functools import partial
 from calculus.core.resources import Amount, greater
 from calculus.scan.python import lazy, opaque
 from calculus.scan.python.built_ins import first, mapped
-from calculus.scan.python.containers import List, entries_from
+from calculus.scan.python.containers import EMPTY, List, entries_from
 from calculus.scan.python.framework import Meanings
 from calculus.scan.python.functions import Repeated
 from calculus.scan.python.machine import Machine
@@ -17,13 +17,19 @@ from calculus.scan.python.values import DATA, NONE, Args, Const, Items, Native, 
 
 means = Meanings()
 
-_AT_ONCE = "tasks and threads share no counter or limit, and nothing depends on when they write"
+_AT_ONCE = "no task or thread sets a value and puts it back while another reads it"
 
 
 @means("asyncio.create_task", "asyncio.ensure_future")
 def _task(m: Machine, args: Args) -> Value:
     m.assume(_AT_ONCE)
     return first(m, args)
+
+
+@means("asyncio.gather")
+def _gather(m: Machine, args: Args) -> Value:
+    m.assume(_AT_ONCE)
+    return List(m, Items.of(args.positional).plus(Items(None, args.more) if args.more else EMPTY))
 
 
 class Done(Value):
@@ -34,7 +40,7 @@ class Done(Value):
 
     def do_result(self, m: Machine, args: Args) -> Value:
         if self._work and not args.values:  # with a timeout it may still be running
-            self._work.finish(m)
+            self._work.finish(m, is_complete=True)
         return lazy.result(m, self._result)
 
 
@@ -45,6 +51,7 @@ def _applies(position: int) -> Callable[[Machine, Args], Value]:
 
 
 def _elsewhere(m: Machine, name: str, work: Callable[[], Value]) -> lazy.Lazy:
+    m.assume(_AT_ONCE)
     return lazy.Lazy(m, name, partial(m.within, work, in_thread=True))
 
 
@@ -78,6 +85,7 @@ class _Pool(Value):
         return Done(work.value, work)
 
     def do_map(self, m: Machine, args: Args) -> Value:
+        m.assume(_AT_ONCE)
         rows = [value.items(m) for value in args.positional[1:]]  # these are read at once
         work = partial(mapped, m, Args([args.get(0), *rows]))
         return lazy.iterator(m, args.get(0).name, partial(m.within, work, in_thread=True))
@@ -105,7 +113,6 @@ def _thread(m: Machine, args: Args) -> Value:
         named.rest is not None,
     )
     if (target := args.get(1, "target")) != NONE:
-        m.assume(_AT_ONCE)
         return _Thread(NONE, _elsewhere(m, target.name, partial(target.call, m, call)))
     return DATA
 
@@ -121,6 +128,17 @@ class _Around(Value):
 
     def call(self, m: Machine, args: Args) -> Value:
         return self._instead(m, args)
+
+    def other_attr(self, m: Machine, name: str) -> Value:
+        return self.function.attr(m, name)
+
+
+@means("contextlib.contextmanager", "contextlib.asynccontextmanager")
+def _context_manager(m: Machine, args: Args) -> Value:
+    """Its generator is pending while the block runs."""
+    manager = _Around(args.get(0), args.get(0).call)
+    manager.defers = "generator"
+    return manager
 
 
 class _Attempts(Value):

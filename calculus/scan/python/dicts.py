@@ -140,7 +140,7 @@ class Dict(Value):
                 one = Items.of([make(Const(key), present(value))])
                 listed = listed.plus(one.some() if MISSING in options(value) else one)
         rest = self.content.rest
-        return listed if rest is None else listed.plus(Items(None, make(DATA, rest)))
+        return listed if rest is None else listed.plus(Items(None, make(LOOSE, rest)))
 
     def items(self, m: Machine) -> Items:
         return self._listed(lambda key, value: key)

@@ -4,9 +4,18 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
-from calculus.scan.python import comprehensions, functions, lazy, operators, special, variables
+from calculus.scan.python import (
+    comprehensions,
+    functions,
+    lazy,
+    opaque,
+    operators,
+    special,
+    variables,
+)
 from calculus.scan.python.containers import EMPTY, Dict, Entries, List, Span, entries_of, sliced
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
@@ -29,10 +38,14 @@ from calculus.scan.python.values import (
 
 # What goes through an iterator before it returns. The first take all that it has.
 _DRAINS = {"list", "tuple", "set", "frozenset", "sorted", "sum", "dict", "min", "max", "extend"}
-_CONSUMES = _DRAINS | {"any", "all", "next", "join", "update", "Counter"}
+_STOPS_EARLY = {"any", "all", "next"}
+_CONSUMES = _DRAINS | _STOPS_EARLY | {"join", "update", "Counter"}
 _RUNS_COROUTINES = {"run", "run_until_complete"}
 _AWAITS_ITS_ARGUMENTS = {"gather", "wait_for", "to_thread", "run_in_executor", "run_in_threadpool"}
 _FINISHES = _CONSUMES | _RUNS_COROUTINES
+# The methods that change a list, a set or a dictionary, and that have no meaning here.
+_UNFOLLOWED_CHANGES = {"extendleft", "rotate", "move_to_end", "symmetric_difference_update"}
+_UNFOLLOWED_CHANGES |= {"__iadd__", "__imul__", "__ior__", "__setitem__", "__delitem__"}
 _CONVERSIONS = {-1: special.FORMAT, ord("s"): special.STR}
 
 
@@ -111,8 +124,12 @@ def _narrow(m: Machine, test: ast.expr, outcome: bool) -> None:
         case ast.BoolOp(op, parts) if isinstance(op, ast.And) == outcome and not any(
             isinstance(n, ast.NamedExpr) for n in ast.walk(test)
         ):
-            for part in parts:
+            # A call may assign a variable that its function can see.
+            is_shared = m.frame.is_captured or m.frame.function is None
+            for part in reversed(parts):
                 _narrow(m, part, outcome)
+                if is_shared and any(isinstance(n, ast.Call) for n in ast.walk(part)):
+                    break
         case ast.Name(name):
             _keep(m, name, lambda option: option if option.truth(m) in (None, outcome) else NEVER)
         case ast.Compare(ast.Name(name), [op], [other]) if not any(
@@ -170,23 +187,26 @@ def _unary(m: Machine, node: ast.UnaryOp) -> Value:
     return special.apply(m, value, [special.UNARY[type(node.op)]], otherwise=plain)
 
 
-def _compare(m: Machine, node: ast.Compare) -> Value:
-    values = [evaluate(m, part) for part in (node.left, *node.comparators)]
-    answers = [
-        LOOSE
-        if m.special_names and special.compare(m, type(op), a, b)
-        else operators.compare(m, op, a, b)
-        for op, a, b in zip(node.ops, values, values[1:], strict=False)
-    ]
-    if FALSE in answers:
-        return FALSE
-    return TRUE if set(answers) == {TRUE} else Opaque(keys=keys_of(*answers))
+def _compare(m: Machine, node: ast.Compare, start: int = 0, left: Value | None = None) -> Value:
+    left, op = left or evaluate(m, node.left), node.ops[start]
+    right = evaluate(m, node.comparators[start])
+    own = special.compare(m, type(op), left, right) if m.special_names else None
+    answer = own or operators.compare(m, op, left, right)
+    if answer == FALSE or start == len(node.ops) - 1:
+        return answer
+    rest = partial(_compare, m, node, start + 1, right)
+    if tested(m, answer):
+        return rest()
+    later = m.choose([lambda: NEVER, rest])
+    return FALSE if later == FALSE else join(answer, later if later != TRUE else NEVER)
 
 
 def _unpacked(m: Machine, node: ast.expr) -> Items:
-    source = evaluate(m, node)
+    since, source = len(m.deferred), evaluate(m, node)
     lazy.used_up(m, source, len(m.deferred), is_drained=True)
-    return source.items(m)
+    items = source.items(m)
+    lazy.advanced(m, source, since)
+    return items
 
 
 def _listed(m: Machine, parts: Sequence[ast.expr]) -> Items:
@@ -203,13 +223,13 @@ def _listed(m: Machine, parts: Sequence[ast.expr]) -> Items:
 
 def _set(m: Machine, node: ast.Set) -> Value:
     listed = _listed(m, node.elts)
-    special.handed(m, [listed.each], special.KEY)
+    special.may_call(m, [listed.each], special.KEY)
     distinct = (
         listed.exact
         and all(isinstance(v, Const) for v in listed.exact)
         and len(set(listed.exact)) == listed.low
     )
-    return List(m, listed if distinct else listed.some())
+    return operators.Set(m, listed if distinct else listed.some())
 
 
 def _dict(m: Machine, node: ast.Dict) -> Value:
@@ -221,7 +241,7 @@ def _dict(m: Machine, node: ast.Dict) -> Value:
         if key is None:
             entries = entries.updated(entries_of(m, evaluate(m, value)))
         else:
-            special.handed(m, [hashed := evaluate(m, key)], special.KEY)
+            special.may_call(m, [hashed := evaluate(m, key)], special.KEY)
             entries = entries.with_item(hashed, evaluate(m, value))
     return Dict(m, entries)
 
@@ -262,7 +282,8 @@ def _call(m: Machine, node: ast.Call, is_awaited: bool = False) -> Value:
 def _finishing(m: Machine, node: ast.Call, callee: Value, name: str) -> Value:
     """A call that runs the lazy code that it is given."""
     since = len(m.deferred)
-    if name in _CONSUMES and not node.keywords and [*map(type, node.args)] == [ast.GeneratorExp]:
+    is_all_used = name in _CONSUMES and name not in _STOPS_EARLY and not node.keywords
+    if is_all_used and [*map(type, node.args)] == [ast.GeneratorExp]:
         args = Args([comprehensions.at_once(m, node.args[0])])
     else:
         args = arguments(m, node)
@@ -275,6 +296,8 @@ def _finishing(m: Machine, node: ast.Call, callee: Value, name: str) -> Value:
     result = lazy.call(m, callee, args)
     if name not in _CONSUMES:
         lazy.awaited(m, since)
+    elif args.positional:
+        lazy.advanced(m, args.positional[0], since)
     return result
 
 
@@ -299,8 +322,23 @@ def _formatted(m: Machine, node: ast.FormattedValue) -> Value:
     return join(value, DATA) if node.format_spec or node.conversion != -1 else value
 
 
+def _attribute(m: Machine, node: ast.Attribute) -> Value:
+    subject = evaluate(m, node.value)
+    if node.attr in _UNFOLLOWED_CHANGES:
+        opaque.havoc(m, [o for o in options(subject) if isinstance(o, (List, Dict))])
+    return subject.attr(m, variables.attribute(m, node.attr))
+
+
+def index(m: Machine, node: ast.expr) -> Value:
+    key = evaluate(m, node)
+    if "__index__" in m.special_names:
+        parts = [key.start, key.stop, key.step] if isinstance(key, Span) else [key]
+        special.may_call(m, parts, special.NUMBER)
+    return key
+
+
 def _subscript(m: Machine, node: ast.Subscript) -> Value:
-    subject, key = evaluate(m, node.value), evaluate(m, node.slice)
+    subject, key = evaluate(m, node.value), index(m, node.slice)
     if isinstance(key, Span) and isinstance(subject, Opaque):
         return List(m, sliced(m, subject.items(m), key))
     return subject.item(m, key)
@@ -324,6 +362,7 @@ def _yield(m: Machine, node: ast.Yield | ast.YieldFrom) -> Value:
     if m.frame.yields is not None:
         add = m.frame.yields.do_append if isinstance(node, ast.Yield) else m.frame.yields.do_extend
         add(m, Args([value]))
+        lazy.suspend(m)
     return LOOSE
 
 
@@ -332,7 +371,7 @@ _RULES: dict[type, Callable[[Machine, Any], Value]] = {
         DATA if node.value is ... else NONE if node.value is None else Const(node.value)
     ),
     ast.Name: lambda m, node: variables.look_up(m, node.id),
-    ast.Attribute: lambda m, node: evaluate(m, node.value).attr(m, node.attr),
+    ast.Attribute: _attribute,
     ast.Call: _call,
     ast.Subscript: _subscript,
     ast.Slice: lambda m, node: Span(
@@ -341,7 +380,7 @@ _RULES: dict[type, Callable[[Machine, Any], Value]] = {
     ast.JoinedStr: lambda m, node: operators.text([evaluate(m, part) for part in node.values]),
     ast.FormattedValue: _formatted,
     ast.List: lambda m, node: List(m, _listed(m, node.elts)),
-    ast.Tuple: lambda m, node: List(m, _listed(m, node.elts)),
+    ast.Tuple: lambda m, node: operators.Tuple(m, _listed(m, node.elts)),
     ast.Set: _set,
     ast.Dict: _dict,
     ast.BinOp: lambda m, node: operators.binary(

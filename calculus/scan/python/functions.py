@@ -19,7 +19,6 @@ from calculus.scan.python.values import (
     Args,
     Const,
     Items,
-    Native,
     Num,
     OneOf,
     Opaque,
@@ -86,7 +85,7 @@ class Function(Value):
         if self.closure:
             self.closure.is_captured = True
         self.owner: Any = None  # its class
-        self.kind = "function"  # or `staticmethod`, `classmethod` or `property`
+        self.kind = "function"  # or `staticmethod` or `classmethod`
         self.attributes = m.slots()
         spec = node.args
         positional = [argument.arg for argument in (*spec.posonlyargs, *spec.args)]
@@ -117,15 +116,9 @@ class Function(Value):
         return node
 
     def other_attr(self, m: Machine, name: str) -> Value:
-        if name in ("setter", "deleter"):
-            return Native(partial(self._accessor, name))
         default = Const(self.name) if name == "__name__" else Opaque(name, Trust.LOOSE, self.name)
         found: Value = self.attributes.get(name, default)
         return found
-
-    def _accessor(self, kind: str, m: Machine, args: Args) -> Value:
-        self.set_attr(m, f"<{kind}>", args.get(0))
-        return self
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         m.write(self.attributes, name, value)
@@ -151,7 +144,7 @@ class Function(Value):
                 "the project's modules that import no model's library, "
                 f"such as `{self.module.file.path.stem}`, call no model"
             )
-            opaque.spoil(m, args.values, LOOSE)
+            opaque.havoc(m, args.values)
             return LOOSE
         m.aside_until = m.fuel - _ASIDE_FUEL if outer is None else outer
         try:

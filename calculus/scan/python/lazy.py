@@ -2,7 +2,8 @@
 
 It is interpreted where it is made, and what it read is watched until it is known to have finished.
 If any of that changes, it is interpreted again, and a different cost is charged an unknown number
-of times.
+of times. Its own writes are weak updates for as long: each may have happened or not, and may yet
+follow any other write to the same place.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
+from calculus.core.resources import greater
 from calculus.core.terms import Term
 from calculus.scan import costs
 from calculus.scan.python.containers import List
@@ -20,7 +22,9 @@ from calculus.scan.python.values import (
     DATA,
     FALSE,
     LOOSE,
+    MISSING,
     NEVER,
+    NONE,
     TRUE,
     Args,
     Const,
@@ -34,6 +38,7 @@ from calculus.scan.python.values import (
 from calculus.scan.python.widening import widen
 
 _Slot = tuple[Slots, Any]
+_PENDING, _DISTURBED = _STATUS = "<pending>", "<disturbed>"
 
 
 class Lazy:
@@ -44,25 +49,52 @@ class Lazy:
         self._name, self._work, self.inputs = name or "function", work, inputs
         self._where = m.frame, m.line, m.unit, m.context, list(m.stack)
         self.depth, self.is_awaitable = len(m.stack), False
-        ((value, self._cost), reads), before = m.overwriting(
-            lambda: m.reading(lambda: m.costed(work))
-        )
+        ((value, self._cost), passed), reads, before = self._interpret(m)
         m.spend(self._cost)
         self.value = LOOSE if value == NEVER else value
         self._revised: tuple[Value, Term] = self.value, self._cost
         # What it may find in each slot that it or anything else has written.
         self._finds = {slot: old for slot, old in before.items() if old is not None}
-        self._own = set(before)
+        self._wrote = {slot: join(*values) for slot, values in passed.items() if slot in before}
+        self._read: set[_Slot] = set()
+        self._only_appends = True  # nothing has changed but that lists which it adds to have grown
         self._last: dict[_Slot, Value | None] = {}
         self.number = len(m.deferred)
         m.deferred.append(self)
         self._status = Slots(m, 0)  # always logged, so it is pending only on paths that made it
+        self._final = self._weaken(m)
         self._watch(reads)
         if self._last:
-            m.write(self._status, 0, TRUE)
+            m.write(self._status, _PENDING, TRUE)
+
+    def _interpret(self, m: Machine) -> tuple[Any, Any, dict[_Slot, Value | None]]:
+        """Its value, cost and every value that it wrote; what it read; what it wrote over."""
+
+        def work() -> tuple[tuple[Value, Term], dict[_Slot, list[Value]]]:
+            start, result = len(m.trail), m.costed(self._work)
+            passed: dict[_Slot, list[Value]] = {}
+            for slots, key, old in m.trail[start:]:
+                if not slots.is_gone and slots is not m.later_results and key not in _STATUS:
+                    earlier = old or (MISSING if slots.shows_missing else NEVER)
+                    passed.setdefault((slots, key), [slots.peek(key, NEVER)]).append(earlier)
+            return result, passed
+
+        (result, reads), before = m.overwriting(lambda: m.reading(work))
+        return result, reads, before
+
+    def _weaken(self, m: Machine) -> dict[_Slot, tuple[Value, Value]]:
+        """Returns, for what no other pending code writes, the value now and when it is complete."""
+        final = {}
+        for (slots, key), weak in self._wrote.items():
+            if not any(w.is_pending and (slots, key) in w._wrote for w in _watchers(slots, key)):
+                final[slots, key] = weak, slots.peek(key, NEVER)
+            m.write(slots, key, weak)
+        return final
 
     def _watch(self, reads: Iterable[tuple[Slots, Any, int]]) -> None:
-        for slots, key, _ in reads:
+        read = [(slots, key) for slots, key, _ in reads]
+        self._read.update(read)
+        for slots, key in (*read, *self._wrote):
             if not slots.is_gone and (slots, key) not in self._last:
                 self._last[slots, key] = slots.peek(key)
                 slots.watchers = slots.watchers or {}
@@ -70,21 +102,26 @@ class Lazy:
 
     @property
     def is_pending(self) -> bool:
-        return self._status.peek(0, FALSE) is not FALSE
+        return self._status.peek(_PENDING, FALSE) is not FALSE
 
-    def finish(self, m: Machine) -> None:
+    def finish(self, m: Machine, *, is_complete: bool) -> None:
+        """It will run no more. If it `is_complete`, it has run to its end."""
         attend(m)
         if self.is_pending:
-            m.write(self._status, 0, FALSE)
+            is_undisturbed = is_complete and self._status.peek(_DISTURBED) is None
+            m.write(self._status, _PENDING, FALSE)
+            for (slots, key), (weak, final) in self._final.items() if is_undisturbed else ():
+                if slots.peek(key) is weak:
+                    m.write(slots, key, final)
 
     def _covers(self, m: Machine, slot: _Slot) -> bool:
         """Whether it has been interpreted with the slot's value. If not, it next will be."""
         now, last = slot[0].peek(slot[1]), self._last[slot]
-        if now is None or now is last:
+        if now is None or now is last or slot not in self._read:
             return True
         found = self._finds.get(slot, last)
         wider = now if found is None else widen(m, found, now)
-        if slot in self._own:  # it may use up what is added, as a worker does a queue
+        if slot in self._wrote:  # it may use up what is added, as a worker does a queue
             if isinstance(wider, Items):
                 wider = Items(None, join(wider.each, DATA))
             elif all(as_num(o) and o not in (TRUE, FALSE) for o in options(wider)):
@@ -99,9 +136,10 @@ class Lazy:
         try:
             if not all(covered):
                 self._interpret_again(m)
+            self._write_again(m, slots)
             value, cost = self._revised
-            if cost not in (self._cost, costs.FREE) and self._status.peek(0) != Const(cost):
-                m.write(self._status, 0, Const(cost))
+            if cost not in (self._cost, costs.FREE) and self._status.peek(_PENDING) != Const(cost):
+                m.write(self._status, _PENDING, Const(cost))
                 why = "how often it runs after what it reads has changed"
                 cost = costs.repeat(m.unknown(f"runs({self._name})", why), cost)
                 m.spend(costs.of_unit(m.unit.key, cost) if m.unit and not outer[2] else cost)
@@ -119,15 +157,59 @@ class Lazy:
                 if widen(m, known, value) is not known:
                     m.write(m.later_results, option, join(known, value))
 
+    def _write_again(self, m: Machine, touched: list[_Slot]) -> None:
+        """What it writes may come after the writes that have just been made."""
+        disturbed = [slot for slot in touched if slot[0].peek(slot[1]) is not self._last[slot]]
+        if disturbed and self._wrote and self._status.peek(_DISTURBED) is None:
+            m.write(self._status, _DISTURBED, TRUE)
+        self._only_appends &= all(map(self._has_grown, disturbed))
+        for (slots, key), written in self._wrote.items():
+            if (now := slots.peek(key)) is None or not (disturbed or (slots, key) in touched):
+                continue
+            if self._only_appends and isinstance(now, Items):  # the lengths have been added up
+                m.assume("tasks, threads and generators add as much to a list whenever they run")
+            elif (wider := widen(m, now, join(now, written))) is not now:
+                m.write(slots, key, wider)
+
+    def _has_grown(self, slot: _Slot) -> bool:
+        last, now = self._last[slot], slot[0].peek(slot[1])
+        if slot not in self._wrote or not isinstance(last, Items) or not isinstance(now, Items):
+            return False
+        return now.high is None or (
+            last.high is not None and greater(now.high, last.high) == now.high
+        )
+
     def _interpret_again(self, m: Machine) -> None:
-        def work() -> tuple[Value, Term]:
+        def work() -> tuple[Any, Any, Any]:
             for (slots, key), value in self._finds.items():
                 m.write(slots, key, value)
-            return m.costed(self._work)
+            return self._interpret(m)
 
         m.fuel -= 1
-        self._revised, reads = m.reading(lambda: m.imagining(work))
+        importing, m.importing = m.importing, 0  # so that what it makes anew is known to be new
+        try:
+            (self._revised, passed), reads, before = m.imagining(work)
+        finally:
+            m.importing = importing
+        for slot in filter(before.__contains__, passed):
+            self._wrote[slot] = join(self._wrote.get(slot, NEVER), *passed[slot])
         self._watch(reads)
+
+
+def _watchers(slots: Slots, key: Any) -> Sequence[Lazy]:
+    return (slots.watchers or {}).get(key, ())
+
+
+def suspend(m: Machine) -> None:
+    """A generator may stop at a `yield`, where others see what it has written so far."""
+    calls = (e.mark for e in reversed(m.catching) if "return" in e.kinds and "break" not in e.kinds)
+    mark, own = next(calls, None), m.frame.variables
+    written = {slots for slots, _, _ in m.trail[mark.writes :] if not slots.is_gone} if mark else ()
+    # All that an import makes is of one age, so there only its variables and items are its own.
+    if any(slots.born < own.born for slots in written) or (
+        not own.born and len({own, *written}) > 2
+    ):
+        m.choose([lambda: NONE, lambda: m.leave("return")])
 
 
 def attend(m: Machine) -> None:
@@ -135,7 +217,7 @@ def attend(m: Machine) -> None:
     while m.touched:
         changed: dict[Lazy, list[_Slot]] = {}
         for slots, key in dict.fromkeys(m.touched):
-            for watcher in (slots.watchers or {}).get(key, ()):
+            for watcher in _watchers(slots, key):
                 if watcher.number >= m.imagined_from and watcher.is_pending:
                     changed.setdefault(watcher, []).append((slots, key))
         m.touched.clear()
@@ -155,8 +237,9 @@ def iterator(
     m: Machine, name: str, work: Callable[[], Value], inputs: Sequence[Value] = ()
 ) -> Value:
     pending = Lazy(m, name, work, inputs)
-    if isinstance(pending.value, List):
-        pending.value.maker = pending
+    if isinstance(made := pending.value, List):
+        made.maker = pending
+        made.sources = tuple((slots, key, slots.peek(key)) for slots, key, _ in made.sources)
     return pending.value
 
 
@@ -179,13 +262,25 @@ def used_up(m: Machine, value: Value, since: int, is_drained: bool = False) -> N
     if isinstance(value, List) and (maker := value.maker):
         is_new = maker.number >= since and maker.depth == len(m.stack)
         if is_drained or is_new:
-            maker.finish(m)
+            maker.finish(m, is_complete=is_drained)
             for source in maker.inputs:
                 used_up(m, source, since)
+
+
+def advanced(m: Machine, value: Value, since: int) -> None:
+    """Some of an iterator's items have been taken, and are not there for whatever takes more."""
+    for option in options(value):
+        if (
+            isinstance(option, List)
+            and option.maker
+            and option.maker.number < since
+            and option.content.low
+        ):
+            option.replace(m, option.content.some())
 
 
 def awaited(m: Machine, since: int) -> None:
     """The coroutines that the current expression has made have finished."""
     for pending in m.deferred[since:]:
         if pending.is_awaitable and pending.depth == len(m.stack):
-            pending.finish(m)
+            pending.finish(m, is_complete=True)

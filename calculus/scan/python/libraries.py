@@ -120,4 +120,4 @@ class External(Value):
             return opaque.unseen_run(m, self.name, name, args)
         if self.package not in sys.stdlib_module_names and self.package != "calc":
             m.assume(f"`{self.package}` calls no model")
-        return opaque.library_call(m, self.name, args)
+        return opaque.library_call(m, self.dotted, args)

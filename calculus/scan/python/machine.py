@@ -243,7 +243,7 @@ class Machine(State):
     def hand(self, values: list[Value], use: Literal["key", "order"]) -> None:
         from calculus.scan.python import special
 
-        special.handed(self, values, special.KEY if use == "key" else special.ORDER)
+        special.may_call(self, values, special.KEY if use == "key" else special.ORDER)
 
     def summarise(self, value: Value, earlier: list[Value]) -> Value:
         from calculus.scan.python import containers

@@ -72,6 +72,17 @@ _TEXT_METHODS = {
 _LARGEST, _LONGEST = 10**30, 2000
 
 
+class Tuple(List):
+    """`+=` makes a new one."""
+
+
+class Set(List):
+    """Its items come in no order that we know."""
+
+    def items(self, m: Machine) -> Items:
+        return replace(self.content, exact=None) if self.content.low > 1 else self.content
+
+
 def _pairs(left: Value, right: Value) -> list[tuple[Value, Value]]:
     return list(itertools.product(options(left), options(right)))
 
@@ -99,7 +110,9 @@ def text(parts: Sequence[Value]) -> Value:
 
 def text_method(m: Machine, subject: str, name: str, args: Args) -> Value:
     if m.special_names:
-        special.handed(m, args.values, special.ITERATION if name == "join" else special.TEXT)
+        special.may_call(m, args.values, special.ITERATION if name == "join" else special.TEXT)
+    for value in args.values if name.startswith("format") and re.search(r"{\w*\.", subject) else ():
+        special.may_read(m, value)
     given = [value.value for value in args.positional if isinstance(value, Const)]
     if name in _TEXT_METHODS and len(given) == len(args.values) and len(subject) <= _LONGEST:
         try:
@@ -114,6 +127,8 @@ def binary(
     m: Machine, op: ast.operator, left: Value, right: Value, in_place: bool = False
 ) -> Value:
     pairs = _pairs(left, right)
+    if in_place and any(map(_changes_in_place, options(left))):
+        return m.for_any(options(left), partial(_in_place, m, op, right))
     if m.special_names and (
         isinstance(op, ast.Mod) or any(a.is_instance or b.is_instance for a, b in pairs)
     ):
@@ -130,6 +145,21 @@ def binary(
             _vague(left, right), trust=Trust.FOREIGN if isinstance(op, ast.BitOr) else Trust.LOOSE
         )
     return join(*(_binary(m, type(op), a, b) for a, b in pairs))
+
+
+def _changes_in_place(value: Value) -> bool:
+    return isinstance(value, (List, Dict)) and not isinstance(value, Tuple)
+
+
+def _in_place(m: Machine, op: ast.operator, change: Value, subject: Value) -> Value:
+    if not _changes_in_place(subject):
+        return binary(m, op, subject, change, in_place=True)
+    if isinstance(op, (ast.Add, ast.BitOr)):
+        method = "extend" if isinstance(op, ast.Add) else "update"
+        subject.attr(m, method).call(m, Args([change]))
+    elif isinstance(subject, List):
+        subject.replace(m, _of_lists(m, type(op), subject, change).items(m))
+    return subject
 
 
 def _binary(m: Machine, op: type, a: Value, b: Value) -> Value:
@@ -204,12 +234,13 @@ def _of_numbers(op: type, x: Num, y: Num) -> Num:
 
 
 def _of_lists(m: Machine, op: type, a: Value, b: Value) -> Value:
+    kind = Tuple if Tuple in (type(a), type(b)) else List
     if op is ast.Mult:
         content, count = (a.items(m), b) if isinstance(a, List) else (b.items(m), a)
         high = None if content.high is None else content.high * m.most(count, "copies")
-        return List(m, Items(None, content.each, 0, high))
+        return kind(m, Items(None, content.each, 0, high))
     together = a.items(m).plus(b.items(m))
-    return List(m, together if op is ast.Add else together.some())
+    return kind(m, together if op is ast.Add else together.some())
 
 
 def compare(m: Machine, op: ast.cmpop, left: Value, right: Value) -> Value:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from calculus.scan import costs
+from calculus.scan.python import descriptors, subclasses
 from calculus.scan.python.containers import Dict, List
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import DATA, LOOSE, NONE, Args, Const, Opaque, Value, join, options
@@ -47,15 +49,37 @@ FORMAT = ("__format__", *STR)
 TEXT, KEY, SIZE = frozenset(FORMAT), _names("hash eq"), _names("len length_hint reversed")
 ORDER, NUMBER = _names("lt le gt ge eq"), _names("int index float")
 ITERATION = _names("iter next getitem len")
-ANY = TEXT.union(
-    KEY,
-    SIZE,
-    ORDER,
-    NUMBER,
-    ITERATION,
-    _names("bool contains abs round neg bytes complex fspath divmod ne"),
-    *(_names(f"{word} r{word}") for word in _OPERATORS.values()),
-)
+COPYING = _names("copy deepcopy reduce reduce_ex getstate setstate getnewargs getnewargs_ex")
+# These run where the code that makes an object, or its class, is followed.
+_MAKING = _names("new init post_init del prepare init_subclass class_getitem set_name")
+# Libraries call these on whatever they take for a file or a mapping.
+_DUCK_TYPED = {"write", "flush", "read", "readline", "close", "aclose", "keys", "items", "values"}
+_BUILT_IN = {name for kind in (builtins, str, list, dict, set) for name in dir(kind)}
+
+
+def is_implicit(name: str) -> bool:
+    """Whether Python may call a method of this name where the code does not name it."""
+    return name[:2] == "__" == name[-2:] and name not in _MAKING
+
+
+@cache
+def _calls_out(node: ast.ClassDef) -> bool:
+    """Whether one of its special methods calls anything but a built-in."""
+    return any(
+        getattr(part.func, "id", getattr(part.func, "attr", "")) not in _BUILT_IN
+        for method in node.body
+        if is_implicit(getattr(method, "name", ""))
+        for part in ast.walk(method)
+        if isinstance(part, ast.Call)
+    )
+
+
+def state_limits(m: Machine, kind: Any) -> None:
+    if kind.is_relevant and any(_calls_out(owner.node) for owner in kind.lineage):
+        m.assume(
+            "a special method, such as `__str__`, calls no model where a framework calls it, "
+            "or where the object's class is not known"
+        )
 
 
 def defines(value: Value, names: Iterable[str]) -> bool:
@@ -108,49 +132,76 @@ def _fields(instance: Any) -> list[Value]:
     return [instance.attributes.get(name, NONE) for name in instance.owner.fields()]
 
 
-def handed(m: Machine, values: Iterable[Value], names: frozenset[str] = ANY) -> None:
-    """Code that we don't follow may call these methods of the values any number of times."""
-    if not (wanted := sorted(m.special_names & names)):
-        return
-    for instance in list(_instances(values, names is not ITERATION and names is not SIZE)):
-        for name in wanted:
-            if defines(instance, [name]):
-                _probe(m, instance, name)
+def may_call(m: Machine, values: Iterable[Value], names: frozenset[str]) -> None:
+    """Python may call these special methods of the values any number of times."""
+    if wanted := sorted(m.special_names & names):
+        for instance in list(_instances(values, names is not ITERATION and names is not SIZE)):
+            for name in wanted:
+                if defines(instance, [name]):
+                    _call_back(m, instance, name)
 
 
-def called_back(m: Machine, instance: Any) -> None:
-    """A library may call any of the instance's ordinary methods, any number of times."""
-    members = {name: None for owner in instance.owner.lineage for name in owner.attributes}
-    for name in members:
-        if name[:2] != "__" and instance.owner.find(name).is_live:
-            _probe(m, instance, name)
+def may_use(m: Machine, values: Iterable[Value]) -> None:
+    """A library has the values, and may call what it expects of them any number of times."""
+    for instance in list(_instances(values, fields=True)):
+        owner = vars(instance)["owner"]
+        if owner.is_relevant:
+            _call_members(m, instance, partial(_is_expected, subclasses.calls_back(owner)))
 
 
-def _probe(m: Machine, instance: Value, name: str) -> None:
-    if (instance, name) not in m.probing:
-        m.probing.add((instance, name))  # it may hand itself on
-        try:
-            _any_times(m, instance, name)
-        finally:
-            m.probing.discard((instance, name))
+def _is_expected(is_subclass: bool, name: str) -> bool:
+    return is_implicit(name) or name in _DUCK_TYPED or (is_subclass and name[:2] != "__")
 
 
-def _any_times(m: Machine, instance: Any, name: str) -> None:
+def may_read(m: Machine, value: Value) -> None:
+    """Any of its attributes may be read, which may run a property or a descriptor."""
+    for instance in options(value):
+        if instance.is_instance:
+            _call_members(m, instance, _names("getattr getattribute").__contains__)
+
+
+def called_back(m: Machine, instance: Value) -> None:
+    """A framework may call any of the instance's ordinary methods, any number of times."""
+    _call_members(m, instance, lambda name: name[:2] != "__")
+
+
+def _call_members(m: Machine, instance: Any, is_called: Callable[[str], bool]) -> None:
+    for name, member in instance.owner.members().items():
+        if descriptors.is_computed(member) or (member.is_live and is_called(name)):
+            _call_back(m, instance, name)
+
+
+def _call_back(m: Machine, instance: Any, name: str) -> None:
     def work() -> Value:
         method: Value = instance.method(m, name)
-        return NONE if method == NONE else method.call(m, Args(more=join(instance, LOOSE)))
+        if method == NONE or descriptors.is_computed(instance.owner.find(name)):
+            return NONE
+        return method.call(m, Args(more=join(instance, LOOSE)))
 
-    # Most cost nothing, and are not worth what repeating them would blur.
-    if m.fuel < 0 or m.imagining(partial(m.costed, work))[1] is not costs.FREE:
-        why = "how often Python or a library calls it"
-        m.repeat(work, lambda: m.unknown(f"runs({name})", why))
+    any_times(m, instance, name, work)
+
+
+def any_times(m: Machine, subject: Value, name: str, work: Callable[[], Value]) -> None:
+    """Code that we don't follow may do `work`, which uses `subject`, any number of times."""
+    if (subject, name) in m.probing:  # it hands itself on
+        return
+    m.probing.add((subject, name))
+    try:
+        # Most cost nothing and change nothing, and repeating them would only take time.
+        tried = partial(m.overwriting, partial(m.costed, work))
+        (_, cost), written = m.imagining(tried) if m.fuel >= 0 else ((NONE, None), {})
+        if written or cost is not costs.FREE:
+            why = "how often Python or a library calls it"
+            m.repeat(work, lambda: m.unknown(f"runs({name})", why))
+    finally:
+        m.probing.discard((subject, name))
 
 
 def shown(m: Machine, value: Value, names: Collection[str]) -> Value:
     """Makes text of the value, as `str`, `repr` or `format` does. Returns the value."""
 
     def inside(value: Value) -> Value:
-        handed(m, _fields(value) if value.is_instance else [value], TEXT)
+        may_call(m, _fields(value) if value.is_instance else [value], TEXT)
         return DATA
 
     if not TEXT.isdisjoint(m.special_names):
@@ -174,7 +225,7 @@ def _either_side(
 def operate(m: Machine, op: type, a: Value, b: Value, in_place: bool) -> Value | None:
     word = _OPERATORS[op]
     if op is ast.Mod and isinstance(a, (Const, Opaque)):
-        handed(m, [b], TEXT | NUMBER)
+        may_call(m, [b], TEXT | NUMBER)
     if in_place and defines(a, [f"__i{word}__"]):
         result = _call(m, a, [f"__i{word}__"], b)
         if all(option.name != "NotImplemented" for option in options(result)):
@@ -182,25 +233,27 @@ def operate(m: Machine, op: type, a: Value, b: Value, in_place: bool) -> Value |
     return _either_side(m, a, b, [f"__{word}__"], [f"__r{word}__"])
 
 
-def compare(m: Machine, op: type, left: Value, right: Value) -> bool:
-    """Makes the calls of a comparison. Returns whether a method decides its answer."""
+def compare(m: Machine, op: type, left: Value, right: Value) -> Value | None:
+    """Makes the calls of a comparison. Returns its answer, if a method decides that."""
     if op in (ast.Is, ast.IsNot):
-        return False
+        return None
     if not any(o.is_instance for side in (left, right) for o in options(side)):
         if op in (ast.In, ast.NotIn) or isinstance(left, (List, Dict)):
-            handed(m, [left, right], KEY if op not in _COMPARISONS else ORDER)
-        return False
+            may_call(m, [left, right], KEY if op not in _COMPARISONS else ORDER)
+        return None
 
     def pair(a: Value, b: Value) -> Value:
         if op in _COMPARISONS:
             if (result := _either_side(m, a, b, *_COMPARISONS[op])) is not None:
                 return result
-            handed(m, [a, b], KEY if op in (ast.Eq, ast.NotEq) else ORDER)
+            may_call(m, [a, b], KEY if op in (ast.Eq, ast.NotEq) else ORDER)
         elif defines(b, ["__contains__"]):
             return _call(m, b, ["__contains__"], a)
         else:
-            handed(m, [a, b.items(m).each if b.is_instance else b], KEY)
+            may_call(m, [a, b.items(m).each if b.is_instance else b], KEY)
         return DATA
 
-    m.choose([partial(pair, a, b) for a in options(left) for b in options(right)])
-    return any(defines(o, ORDER | {"__ne__"}) for side in (left, right) for o in options(side))
+    answer = m.choose([partial(pair, a, b) for a in options(left) for b in options(right)])
+    if not any(defines(o, ORDER | {"__ne__"}) for side in (left, right) for o in options(side)):
+        return None
+    return join(LOOSE, *(option for option in options(answer) if option.is_instance))

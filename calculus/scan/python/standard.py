@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
-from calculus.scan.python import built_ins, classes, concurrency, holders, opaque, operators
-from calculus.scan.python.containers import EMPTY, Dict, Entries, List, entries_from, entries_of
+from calculus.scan.python import (
+    built_ins,
+    classes,
+    concurrency,
+    descriptors,
+    objects,
+    opaque,
+    operators,
+    queues,
+    special,
+)
+from calculus.scan.python.containers import Dict, Entries, List, entries_from, entries_of
 from calculus.scan.python.framework import Framework, Meanings
 from calculus.scan.python.functions import Function, Partial
 from calculus.scan.python.machine import Machine
@@ -34,11 +42,9 @@ from calculus.scan.python.values import (
 means = Meanings()
 
 means("builtins.dict", "collections.OrderedDict")(lambda m, args: Dict(m, entries_from(m, args)))
-means("builtins.super")(lambda m, args: classes.Super(m))
 means("dataclasses.field", "pydantic.Field", "pydantic.PrivateAttr")(
-    lambda m, args: classes.Field(args)
+    lambda m, args: descriptors.Field(args)
 )
-means("builtins.vars")(lambda m, args: args.get(0).attr(m, "__dict__"))
 means("typing.cast")(lambda m, args: args.get(1))
 means("functools.partial")(
     lambda m, args: Partial(args.get(0), replace(args, positional=args.positional[1:]))
@@ -46,21 +52,22 @@ means("functools.partial")(
 means("functools.wraps")(
     lambda m, given: Native(lambda m, args: _wraps(m, Args([args.get(0), given.get(0)])))
 )
-means("asyncio.gather")(
-    lambda m, args: List(
-        m, Items.of(args.positional).plus(Items(None, args.more) if args.more else EMPTY)
-    )
-)
 means("sys.exit", "builtins.exit", "builtins.quit")(lambda m, args: m.leave("raise"))
 means("builtins.eval", "builtins.exec")(
     lambda m, args: m.unseen("exec", why="the model calls of code that is made at run time")
 )
 means(
-    "builtins.globals",
     "builtins.locals",
     "functools.singledispatch",
     "functools.singledispatchmethod",
 )(lambda m, args: Opaque("", Trust.FOREIGN))
+
+
+@means("builtins.globals")
+def _globals(m: Machine, args: Args) -> Value:
+    variables = m.frame.module.variables
+    opaque.havoc_slots(m, variables, {k: v for k, v in variables.items() if k[:2] != "__"})
+    return Opaque("", Trust.FOREIGN)
 
 
 def _wraps(m: Machine, args: Args) -> Value:
@@ -77,6 +84,9 @@ def copied(m: Machine, value: Value, depth: int) -> Value:
         return join(*(copied(m, option, depth) for option in value.options))
     if not depth:
         return value
+    if special.defines(value, special.COPYING):
+        special.may_call(m, [value], special.COPYING)
+        return join(value, LOOSE)
     inner = partial(copied, m, depth=depth - 1)
     if isinstance(value, List):
         items = value.content
@@ -105,7 +115,7 @@ def _changed(m: Machine, args: Args) -> Value:
         return LOOSE
     new.attributes.update(args.named)
     if args.more_named:
-        new.forget(m)
+        new.havoc(m)
     new.validate(m)
     return new
 
@@ -127,18 +137,6 @@ def _defaultdict(m: Machine, args: Args) -> Value:
     made = opaque.escape(m, Args([args.get(0)]))
     given = entries_from(m, replace(args, positional=args.positional[1:]))
     return Dict(m, Entries(given.known, join(made, LOOSE, given.rest or LOOSE)))
-
-
-@means(
-    "types.SimpleNamespace",
-    "argparse.Namespace",
-    "random.shuffle",
-    *(f"heapq.heap{verb}" for verb in ("push", "pop", "ify", "replace", "pushpop")),
-    *(f"bisect.insort{side}" for side in ("", "_left", "_right")),
-)
-def _changes_its_arguments(m: Machine, args: Args) -> Value:
-    opaque.spoil(m, args.values, LOOSE)
-    return join(opaque.escape(m, args), LOOSE)
 
 
 class _Cached(Value):
@@ -164,25 +162,6 @@ def _cache(m: Machine, args: Args) -> Value:
     return _Cached(m, args.get(0)) if args.get(0).is_live else Native(_cache)
 
 
-def _marks(kind: str) -> Callable[[Machine, Args], Value]:
-    def mark(m: Machine, args: Args) -> Value:
-        function: Any = args.get(0)
-        while not isinstance(function, Function) and isinstance(
-            getattr(function, "function", None), Value
-        ):
-            function = function.function
-        if isinstance(function, Function):
-            function.kind = kind
-        return args.get(0)
-
-    return mark
-
-
-for _kind in ("staticmethod", "classmethod", "property"):
-    means(f"builtins.{_kind}")(_marks(_kind))
-means("functools.cached_property")(_marks("property"))
-
-
 @means("os.getenv", "os.environ.get")
 def _environment(m: Machine, args: Args) -> Value:
     name = text_of(args.get(0, "key")) or ""
@@ -192,6 +171,6 @@ def _environment(m: Machine, args: Args) -> Value:
 
 LIBRARY = Framework(
     name="Python",
-    meanings=(built_ins.means, concurrency.means, holders.means, means),
+    meanings=(built_ins.means, concurrency.means, objects.means, queues.means, means),
     constants={"typing.TYPE_CHECKING": FALSE},
 )

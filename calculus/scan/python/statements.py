@@ -16,6 +16,7 @@ from calculus.scan.python import (
     lazy,
     loops,
     modules,
+    opaque,
     operators,
     special,
     variables,
@@ -32,8 +33,12 @@ from calculus.scan.python.values import (
     Const,
     Items,
     Value,
+    join,
+    named,
     options,
 )
+
+_SWALLOWING = {"suppress", "raises", "attempt", "ExitStack", "AsyncExitStack"}
 
 
 def execute(m: Machine, block: Sequence[ast.stmt]) -> Value:
@@ -69,13 +74,20 @@ def _assign(m: Machine, node: ast.Assign | ast.AnnAssign) -> None:
 
 
 def _augment(m: Machine, node: ast.AugAssign) -> None:
-    old, change = expressions.evaluate(m, node.target), expressions.evaluate(m, node.value)
-    if all(isinstance(option, (List, Dict)) for option in options(old)) and isinstance(
-        node.op, (ast.Add, ast.BitOr)
-    ):
-        old.attr(m, "extend" if isinstance(node.op, ast.Add) else "update").call(m, Args([change]))
-    else:
-        variables.assign(m, node.target, operators.binary(m, node.op, old, change, True))
+    def changed(old: Value) -> Value:
+        return operators.binary(m, node.op, old, expressions.evaluate(m, node.value), True)
+
+    match node.target:
+        case ast.Name(name):
+            old = variables.look_up(m, name)
+            if (new := changed(old)) is not old:
+                variables.bind(m, name, new)
+        case ast.Attribute(owner, name):
+            subject, name = expressions.evaluate(m, owner), variables.attribute(m, name)
+            opaque.set_attr(m, subject, name, named(changed(subject.attr(m, name)), name))
+        case ast.Subscript(owner, index):
+            subject, key = expressions.evaluate(m, owner), expressions.index(m, index)
+            opaque.set_item(m, subject, key, changed(subject.item(m, key)))
 
 
 def _for(m: Machine, node: ast.For) -> None:
@@ -90,6 +102,7 @@ def _for(m: Machine, node: ast.For) -> None:
     since, source = len(m.deferred), expressions.evaluate(m, node.iter)
     loops.for_each(m, source, body, expressions.hint(node.iter), lambda: execute(m, node.orelse))
     lazy.used_up(m, source, since)
+    lazy.advanced(m, source, since)
 
 
 def _counter(m: Machine, node: ast.expr) -> tuple[Value, Value] | None:
@@ -166,21 +179,32 @@ def _guarded(
     return m.choose([unhandled, handled] if exits.paths else [handled])
 
 
-def _try(m: Machine, node: ast.Try) -> None:
+def _any_of(m: Machine, steps: Sequence[Callable[[], Value]]) -> Value:
+    """Takes any of the steps, in order. One that raises does not stop the rest."""
+    for step in steps:
+        m.spend(m.costed(partial(m.choose, [lambda: NONE, step]))[1])
+    return NONE
+
+
+def _try(m: Machine, node: ast.Try | ast.TryStar) -> None:
     def handle(handler: ast.ExceptHandler) -> Value:
         if handler.name:
             variables.bind(m, handler.name, LOOSE)
         return execute(m, handler.body)
 
+    body = partial(execute, m, node.body)
+
     def attempt() -> Value:
         if not node.handlers:
-            return execute(m, node.body)
-        handlers = [partial(handle, handler) for handler in node.handlers]
+            return body()
+        handlers: list[Callable[[], Value]] = [partial(handle, h) for h in node.handlers]
+        if isinstance(node, ast.TryStar):
+            return _guarded(m, body, [partial(_any_of, m, handlers)], node.orelse, False)
         broad = any(
             h.type is None or expressions.hint(h.type) in ("Exception", "BaseException")
             for h in node.handlers
         )
-        return _guarded(m, lambda: execute(m, node.body), handlers, node.orelse, broad)
+        return _guarded(m, body, handlers, node.orelse, broad)
 
     if node.finalbody:
         m.pass_on(m.catch(EVERY_EXIT, attempt, history=True), lambda _: execute(m, node.finalbody))
@@ -188,46 +212,62 @@ def _try(m: Machine, node: ast.Try) -> None:
         attempt()
 
 
-def _with(m: Machine, node: ast.With) -> None:
-    managers = []
+def _with(m: Machine, node: ast.With | ast.AsyncWith) -> None:
+    managers, since = [], len(m.deferred)
+    prefix = "__a" if isinstance(node, ast.AsyncWith) else "__"
     for item in node.items:
         managers.append(manager := expressions.evaluate(m, item.context_expr))
-        ways = options(manager)
-        entered = m.for_any(ways, partial(_enter, m, verb="enter")) if ways else LOOSE
+        entered = m.for_any(options(manager) or [LOOSE], partial(_enter, m, f"{prefix}enter__"))
         if item.optional_vars:
             variables.assign(m, item.optional_vars, entered)
-    own = [o for v in managers for o in options(v) if isinstance(o, (classes.Instance, List))]
     names = {expressions.hint(item.context_expr) for item in node.items}
-    swallows = any(o.swallows for v in managers for o in options(v))
-    if not own and not swallows and names.isdisjoint({"suppress", "raises", "attempt"}):
+    if names.isdisjoint(_SWALLOWING) and not any(
+        o.swallows or isinstance(o, (classes.Instance, List)) for v in managers for o in options(v)
+    ):
         execute(m, node.body)
         return
 
     def attempt() -> Value:  # such a manager may swallow an exception
         return _guarded(m, lambda: execute(m, node.body), [lambda: NONE], (), False)
 
-    m.pass_on(m.catch(EVERY_EXIT, attempt), lambda _: [_enter(m, o, "exit") for o in own])
+    def close(_: object) -> None:
+        for manager in reversed(managers):
+            special.apply(m, manager, [f"{prefix}exit__"], LOOSE, LOOSE, LOOSE)
+            lazy.used_up(m, manager, since, is_drained=True)
+
+    m.pass_on(m.catch(EVERY_EXIT, attempt), close)
 
 
-def _enter(m: Machine, manager: Value, verb: str) -> Value:
-    if isinstance(manager, classes.Instance):
-        method = manager.method(m, f"__{verb}__", f"__a{verb}__")
-        return method.call(m, Args(more=DATA if verb == "exit" else None)) if method else manager
-    return manager.item(m, DATA) if isinstance(manager, List) else manager  # a generator's value
+def _enter(m: Machine, method: str, manager: Value) -> Value:
+    if isinstance(manager, List):  # a generator, which gives what it yields
+        return manager.item(m, DATA)
+    return special.apply(m, manager, [method], otherwise=lambda value: value)
 
 
 def _match(m: Machine, node: ast.Match) -> None:
     subject = expressions.evaluate(m, node.subject)
+    inner = (
+        part
+        for part in opaque.reachable([subject], deep=True)
+        if isinstance(part, (List, Dict)) or part.is_instance
+    )
+    captured = join(LOOSE, *inner)
 
-    def case(clause: ast.match_case) -> Value:
+    def capture(clause: ast.match_case) -> None:
         for part in ast.walk(clause.pattern):
             if name := getattr(part, "name", None) or getattr(part, "rest", None):
-                variables.bind(m, name, subject if part is clause.pattern else LOOSE)
+                variables.bind(m, name, subject if part is clause.pattern else captured)
+
+    def guard(clause: ast.match_case) -> Value:
+        capture(clause)
+        return special.apply(m, expressions.evaluate(m, clause.guard), special.TRUTH)
+
+    def case(clause: ast.match_case) -> Value:
+        capture(clause)
         return execute(m, clause.body)
 
-    special.handed(m, [subject], special.KEY)
-    for clause in node.cases:
-        special.apply(m, expressions.evaluate(m, clause.guard), special.TRUTH)
+    special.may_use(m, [subject])
+    _any_of(m, [partial(guard, clause) for clause in node.cases if clause.guard])
     last = node.cases[-1]
     exhaustive = (
         isinstance(last.pattern, ast.MatchAs) and not last.pattern.pattern and not last.guard
@@ -236,8 +276,17 @@ def _match(m: Machine, node: ast.Match) -> None:
 
 
 def _raise(m: Machine, node: ast.Raise) -> None:
-    expressions.evaluate(m, node.exc)
+    for part in filter(None, (node.exc, node.cause)):
+        if isinstance(error := expressions.evaluate(m, part), classes.Class):
+            error = error.call(m, Args())
+        special.may_use(m, [error])  # a handler knows nothing of it
     m.leave("raise")
+
+
+def _assert(m: Machine, node: ast.Assert) -> None:
+    """The path goes on even if the test fails, as it does under `python -O`."""
+    if not expressions.tested(m, expressions.evaluate(m, node.test)) and node.msg:
+        _any_of(m, [partial(expressions.evaluate, m, node.msg)])
 
 
 def _share(m: Machine, node: ast.Global | ast.Nonlocal) -> None:
@@ -250,7 +299,10 @@ def _share(m: Machine, node: ast.Global | ast.Nonlocal) -> None:
 
 def _delete(m: Machine, node: ast.Delete) -> None:
     for target in node.targets:
-        if isinstance(target, ast.Subscript):
+        if isinstance(target, ast.Attribute):
+            subject = expressions.evaluate(m, target.value)
+            subject.set_attr(m, variables.attribute(m, target.attr), MISSING)
+        elif isinstance(target, ast.Subscript):
             key = expressions.evaluate(m, target.slice)
             for subject in options(expressions.evaluate(m, target.value)):
                 if isinstance(subject, List):
@@ -267,13 +319,15 @@ def _remove(m: Machine, subject: Dict, key: Value) -> Value:
 
 
 def _define(m: Machine, node: ast.FunctionDef | ast.ClassDef) -> None:
-    made = classes.Class(m, node) if isinstance(node, ast.ClassDef) else functions.Function(m, node)
+    made = (
+        classes.define(m, node) if isinstance(node, ast.ClassDef) else functions.Function(m, node)
+    )
     variables.bind(m, node.name, functions.decorated(m, made, node.decorator_list))
 
 
 _RULES: dict[type, Callable[[Machine, Any], object]] = {
     ast.Expr: lambda m, node: expressions.evaluate(m, node.value),
-    ast.Assert: lambda m, node: expressions.tested(m, expressions.evaluate(m, node.test)),
+    ast.Assert: _assert,
     ast.Assign: _assign,
     ast.AnnAssign: _assign,
     ast.AugAssign: _augment,

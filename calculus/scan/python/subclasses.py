@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from calculus.scan.python import libraries, special
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     FOREIGN,
-    LOOSE,
     NONE,
     Args,
     Const,
@@ -23,7 +22,11 @@ from calculus.scan.python.values import (
 if TYPE_CHECKING:
     from calculus.scan.python.classes import Class, Instance
 
-_DISPATCHER = re.compile(r"(Visitor|Transformer|Handler|Parser|Cmd)$")
+# Well-known classes whose methods call none of a subclass's, but for its special ones.
+_PASSIVE = re.compile(
+    r"object|ABC|Generic|Protocol|Base(Model|Settings)|SQLModel|Thread|Process|NamedTuple|TypedDict"
+    r"|\w*Enum|\w*(Error|Exception|Warning)|dict|list|set|tuple|str|int|\w*Dict|User\w+|\w*Mapping"
+)
 # With one of these replaced, a model or a tool node is no longer the one that we know.
 _CORE = ("_generate", "_agenerate", "_call", "_acall", "_stream", "_astream", "_func", "_afunc")
 _ENTRANCES = ("invoke", "ainvoke", "stream", "astream", "generate", "agenerate")
@@ -55,18 +58,24 @@ def inherited(m: Machine, instance: Instance, base: Value, name: str) -> Value:
     return found
 
 
-def dispatches(owner: Class) -> bool:
-    """Whether it extends a well-known class that is there to call its subclass's methods."""
-    return owner.trust == Trust.DATA and any(_DISPATCHER.search(b.name) for b in owner.externals)
+def calls_back(owner: Class) -> bool:
+    """Whether it extends a well-known class that may call any of its methods."""
+    return owner.trust == Trust.DATA and not all(
+        _PASSIVE.fullmatch(b.name) for b in owner.externals
+    )
 
 
-def unknown_attr(instance: Instance, name: str) -> Value:
+@dataclass(unsafe_hash=True)
+class _Inherited(Opaque):
+    """An attribute from a library's class. If it is a method, the instance escapes to it."""
+
+    instance: Value = NONE
+
+    def call(self, m: Machine, args: Args) -> Value:
+        special.may_use(m, [self.instance])
+        return super().call(m, args)
+
+
+def unknown_attr(instance: Instance, name: str, trust: Trust) -> Value:
     """An attribute that the program does not define."""
-
-    def dispatch(m: Machine, args: Args) -> Value:
-        special.called_back(m, instance)
-        return LOOSE
-
-    if dispatches(instance.owner) and re.search("visit|cmd|feed|handle|dispatch|parse", name):
-        return Native(dispatch)
-    return Opaque(name, max(Trust.LOOSE, instance.owner.trust), instance.name)
+    return _Inherited(name, trust, instance.name, instance=instance)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 
-from calculus.scan.python import expressions, modules
+from calculus.scan.python import expressions, modules, opaque
 from calculus.scan.python.containers import List
 from calculus.scan.python.machine import Frame, Machine
 from calculus.scan.python.values import Const, Opaque, Trust, Value, named
@@ -25,6 +25,20 @@ def look_up(m: Machine, name: str) -> Value:
     return modules.resolved(m, module.from_stars(m, name) or Opaque(name, Trust.FOREIGN))
 
 
+def mangled(class_name: str, name: str) -> str:
+    return f"_{class_name.lstrip('_')}{name}" if name[:2] == "__" != name[-2:] else name
+
+
+def attribute(m: Machine, name: str) -> str:
+    """An attribute's name as Python reads it here, since a private one belongs to its class."""
+    frame: Frame | None = m.frame
+    while frame and name[:2] == "__":
+        if frame.function and frame.function.owner:
+            return mangled(frame.function.owner.name, name)
+        frame = frame.parent
+    return name
+
+
 def bind(m: Machine, name: str, value: Value) -> None:
     m.write(m.frame.shared.get(name, m.frame.variables), name, named(value, name))
 
@@ -34,9 +48,10 @@ def assign(m: Machine, target: ast.expr, value: Value) -> None:
         case ast.Name(name):
             bind(m, name, value)
         case ast.Attribute(subject, name):
-            expressions.evaluate(m, subject).set_attr(m, name, named(value, name))
+            owner = expressions.evaluate(m, subject)
+            opaque.set_attr(m, owner, attribute(m, name), named(value, name))
         case ast.Subscript(subject, key):
-            expressions.evaluate(m, subject).set_item(m, expressions.evaluate(m, key), value)
+            opaque.set_item(m, expressions.evaluate(m, subject), expressions.index(m, key), value)
         case ast.Tuple(parts) | ast.List(parts):
             items = value.items(m)
             in_order = items.exact is not None and not any(

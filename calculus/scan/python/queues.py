@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from calculus.scan.python import opaque
+from calculus.scan.python.containers import Dict, List
 from calculus.scan.python.framework import Meanings
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
@@ -30,12 +31,16 @@ def _leads_to_a_model(value: Value) -> bool:
     )
 
 
+def _is_scalar(value: Value) -> bool:
+    return not isinstance(value, (List, Dict)) and not _leads_to_a_model(value)
+
+
 @means(
     "contextvars.ContextVar",
     *(f"{package}.{kind}" for package in ("queue", "asyncio") for kind in _QUEUES),
 )
-class _Holder(Value):
-    """It forgets nothing, and keeps no numbers: another task may set them at any time."""
+class _Queue(Value):
+    """It may give back anything that was put in it, and no known number: any task may set one."""
 
     is_live = True
 
@@ -45,7 +50,7 @@ class _Holder(Value):
 
     @staticmethod
     def _kept(value: Value) -> Value:
-        return join(*(o if _leads_to_a_model(o) else DATA for o in options(value)))
+        return join(*(DATA if _is_scalar(o) else o for o in options(value)))
 
     def do_put(self, m: Machine, args: Args) -> Value:
         m.write(self._slots, 0, join(self._slots[0], self._kept(args.get(0, "item"))))
@@ -54,11 +59,14 @@ class _Holder(Value):
     def do_get(self, m: Machine, args: Args) -> Value:
         held = self._slots[0]
         # If this start put no object there, another may have.
-        found = held if _leads_to_a_model(held) else LOOSE
+        found = held if _leads_to_a_model(held) else join(held, LOOSE)
         return join(found, *filter(_leads_to_a_model, args.values))
 
     do_set = do_put_nowait = do_put
     do_get_nowait = do_get
 
-    def unsettle(self, m: Machine) -> None:
+    def referents(self) -> list[Value]:
+        return [self._slots[0]]
+
+    def havoc(self, m: Machine) -> None:
         self.do_put(m, Args([FOREIGN]))
