@@ -12,7 +12,7 @@ from calculus.cli import formats, scanning
 from calculus.errors import LimitError, file_errors
 from calculus.report import scan as report
 from calculus.report.terminal import printable
-from calculus.scan.bounds import Result, over_budget
+from calculus.scan.bounds import Result, over_budget, total_over_budget
 from calculus.scan.project import Project
 
 _UNBOUNDED = ("runaway", "parametric", "non_certifiable", "parse_error")
@@ -31,7 +31,9 @@ def arguments(parser: argparse.ArgumentParser) -> None:
     formats.add_baseline_arguments(parser)
     scanning.add_scan_arguments(parser)
     add("--emit-wf", metavar="DIR", help="write each workflow there as a .wf file")
-    scanning.add_budget_argument(parser, "fail if a workflow's bound is over this, or is not known")
+    scanning.add_budget_argument(
+        parser, "fail if the bound of a workflow or a script is over this, or is not known"
+    )
     add("--fail-on", choices=_FAIL_ON, help="fail on workflows of this kind, or a worse one")
 
 
@@ -44,6 +46,9 @@ def run(options: argparse.Namespace) -> int:
     for result in scan.results:
         if result.category in refused:
             failures[result.id].append(f"--fail-on {options.fail_on} allows no {result.category}")
+    if not any(failures.values()):  # otherwise a total says nothing new
+        for start, cost in scan.starts:
+            failures[report.start_key(start)] = list(total_over_budget(cost, budget))
     if options.emit_wf is not None:
         save(scan.results, project, Path(options.emit_wf))
     document, comparison = report.as_json(scan, project, failures), None
@@ -55,7 +60,7 @@ def run(options: argparse.Namespace) -> int:
         comparison = Comparison(options.baseline, changes, options.fail_on_increase)
     if form == "text":
         print(*report.as_text(scan, project, failures), sep="\n")
-    findings = report.as_findings(scan, project, budget, refused)
+    findings = report.as_findings(scan, project, budget, refused, failures)
     formats.print_result("scan", form, document, findings, comparison)
     return 1 if (comparison and comparison.fails) or any(failures.values()) else 0
 

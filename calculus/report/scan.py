@@ -14,16 +14,20 @@ from calculus.report.as_json import formulas, terms
 from calculus.report.findings import Finding, Level, Location
 from calculus.report.terminal import paint, printable
 from calculus.scan.bounds import Category, Cost, Result, Scan, over_budget, readable
-from calculus.scan.findings import Unknown
+from calculus.scan.findings import StartTotal, Unknown
 from calculus.scan.pins import identifier
 from calculus.scan.project import Project
 
 Failures: TypeAlias = Mapping[str, Sequence[str]]
-"""Why each unit fails the gates that the user set, by its id."""
+"""Why each unit fails the gates that the user set, by its id; and each start, by `start_key`."""
 
 _RED, _GREEN, _YELLOW = "1;31", "1;32", "1;33"
 _COLOURS = {"certifiable": _GREEN, "default_dependent": _YELLOW, "parametric": _YELLOW}
 _SHOWN = 3  # of each list; the JSON has them all
+
+
+def start_key(start: StartTotal) -> str:
+    return f"{start.file}:{start.line}:{start.name}"
 
 
 def _notes(result: Result, project: Project, *kinds: str) -> list[str]:
@@ -55,6 +59,20 @@ def as_json(scan: Scan, project: Project, failures: Failures) -> dict[str, Any]:
             "categories": {category: counts[category] for category in get_args(Category)},
             **_cost_in_full(scan.total),
             "unknown_details": _details(scan.total, project),
+            "starts": [
+                {
+                    "name": start.name,
+                    **project.place(start.file, start.line)._asdict(),
+                    **_cost(cost),
+                    "failures": list(failures.get(start_key(start), ())),
+                }
+                for start, cost in scan.starts
+            ],
+            "unreached": [
+                {"name": site.name, **project.place(site.file, site.line)._asdict()}
+                for site in scan.unreached
+            ],
+            "assumed_packages": list(scan.assumed_packages),
             "skipped": [{"path": path, "reason": why} for path, why in project.skipped],
             "warnings": project.warnings(),
         },
@@ -123,6 +141,11 @@ def _few(label: str, texts: Sequence[str]) -> Iterator[str]:
     return (f"{label}{text}" for text in texts)
 
 
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else ""
+    return ", ".join(names[:_SHOWN]) + more
+
+
 def _unknown(unknown: Unknown, project: Project) -> str:
     text = f"`{unknown.name}`{', ' if unknown.meaning else ''}{unknown.meaning}"
     return project.located(text, unknown.file, unknown.line)
@@ -173,12 +196,19 @@ def as_text(scan: Scan, project: Project, failures: Failures) -> Iterator[str]:
         yield from (f"  {paint('fails', _RED)}: {why}" for why in failures[result.id])
         yield ""
     yield from map(printable, _summary(scan, project))
-    if failed := sum(map(bool, failures.values())):
+    for start, _ in scan.starts:
+        for why in failures.get(start_key(start), ()):
+            yield f"{paint('failed', _RED)}: {printable(start.name)}: {why}"
+    if failed := sum(bool(failures[result.id]) for result in scan.results):
         yield f"{paint('failed', _RED)}: {_counted(failed, 'workflow')}"
 
 
 def as_findings(
-    scan: Scan, project: Project, budget: Mapping[str, int], refused: Sequence[str]
+    scan: Scan,
+    project: Project,
+    budget: Mapping[str, int],
+    refused: Sequence[str],
+    failures: Failures | None = None,
 ) -> Iterator[Finding]:
     """The scan's findings. `refused` has the categories that fail the scan."""
     for result in scan.results:
@@ -196,6 +226,12 @@ def as_findings(
             if note.kind == "warning":
                 there = Location(*project.place(note.file, note.line)) if note.file else at
                 yield Finding("likely-mistake", "warning", [note.text], there, unit.name)
+    for start, _ in scan.starts:
+        if whys := (failures or {}).get(start_key(start)):
+            at = Location(*project.place(start.file, start.line))
+            yield Finding(
+                "over-budget", "error", [f"{start.name}: {'; '.join(whys)}"], at, start.name
+            )
     yield from (Finding("likely-mistake", "warning", [text], None) for text in project.warnings())
 
 
@@ -210,10 +246,13 @@ def _summary(scan: Scan, project: Project) -> Iterator[str]:
         yield f"total: at most {_spend(total)}"
     assumed = (note for result in scan.results for note in _notes(result, project, "assumption"))
     yield from _few("assumes: ", list(dict.fromkeys(assumed)))
+    if scan.assumed_packages:
+        yield f"taken to call no model, where no unknown names them: {_some(scan.assumed_packages)}"
+    if sites := [str(project.place(site.file, site.line)) for site in scan.unreached]:
+        yield f"model calls that no path reaches: {_some(sites)}"
     skipped: dict[str, list[str]] = {}
     for path, why in project.skipped:
         skipped.setdefault(why, []).append(path)
     for why, paths in skipped.items():
-        more = f" and {len(paths) - _SHOWN:,} more" if len(paths) > _SHOWN else ""
-        yield f"skipped ({why}): {', '.join(paths[:_SHOWN])}{more}"
+        yield f"skipped ({why}): {_some(paths)}"
     yield from (f"warning: {warning}" for warning in project.warnings())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from calculus import formula, limits, units
@@ -14,7 +14,7 @@ from calculus.core.terms import Term, Tool, postorder
 from calculus.errors import LimitError
 from calculus.providers.prices import TABLE_ASSUMPTION, UnpricedModel, table_price
 from calculus.scan.costs import UNPRICED, ModelCall, Request
-from calculus.scan.findings import Findings, Note, Unit, Unknown
+from calculus.scan.findings import CallSite, Findings, Note, StartTotal, Unit, Unknown
 from calculus.scan.project import Project
 
 Category: TypeAlias = Literal[
@@ -74,6 +74,9 @@ class Result(NamedTuple):
 class Scan(NamedTuple):
     results: list[Result]
     total: Cost
+    starts: Sequence[tuple[StartTotal, Cost]] = ()
+    unreached: Sequence[CallSite] = ()
+    assumed_packages: Sequence[str] = ()
 
 
 def assess(findings: Findings, project: Project) -> Scan:
@@ -93,7 +96,9 @@ def assess(findings: Findings, project: Project) -> Scan:
         )
     # A total that left a unit out would be too low.
     whole = all(result.cost.amounts for result in results)
-    return Scan(results, _cost(findings.total if whole else None, findings.unknowns, known))
+    total = _cost(findings.total if whole else None, findings.unknowns, known)
+    starts = [(start, _cost(start.term, findings.unknowns, known)) for start in findings.starts]
+    return Scan(results, total, starts, findings.unreached, findings.assumed_packages)
 
 
 def _cost(term: Term | None, named: Mapping[str, Unknown], known: dict[Term, Summary]) -> Cost:
@@ -215,8 +220,23 @@ def _polynomial(amount: Amount) -> formula.Terms:
 
 def over_budget(result: Result, budget: Mapping[str, int]) -> Iterator[str]:
     for resource, limit in budget.items():
-        allowed = units.quantity(resource, limit).replace("1 of `steps`", "1 step")
         if (most := result.cost.bound[resource]) is None:
+            allowed = _allowed(resource, limit)
             yield f"no bound on `{resource}` to hold against the budget of {allowed}"
         elif most > limit:
-            yield f"can reach {units.show(resource, most)}, over the budget of {allowed}"
+            yield _excess(resource, most, limit)
+
+
+def total_over_budget(cost: Cost, budget: Mapping[str, int]) -> Iterator[str]:
+    """For the workflows of one start. Where there is no bound, one of them has failed already."""
+    for resource, limit in budget.items():
+        if (most := cost.bound[resource]) is not None and most > limit:
+            yield f"its workflows together {_excess(resource, most, limit)}"
+
+
+def _excess(resource: str, most: int, limit: int) -> str:
+    return f"can reach {units.show(resource, most)}, over the budget of {_allowed(resource, limit)}"
+
+
+def _allowed(resource: str, limit: int) -> str:
+    return units.quantity(resource, limit).replace("1 of `steps`", "1 step")

@@ -6,45 +6,57 @@ workflow that is built and never run is run once with its defaults.
 
 from __future__ import annotations
 
-import ast
-import re
+import gc
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeAlias
 
 from calculus.core.terms import Term, postorder
 from calculus.errors import LimitError
 from calculus.scan import costs
-from calculus.scan.callers import Callers
+from calculus.scan.arguments import Caller
+from calculus.scan.audit import Audit
 from calculus.scan.findings import Findings, Note, Unit
 from calculus.scan.frameworks.catalog import FRAMEWORKS
-from calculus.scan.gathering import Start, gather
+from calculus.scan.index import Definition
 from calculus.scan.project import File, Project, Unreadable
-from calculus.scan.python import classes, declared, functions, modules
+from calculus.scan.python import functions, modules
 from calculus.scan.python.containers import Dict, List
 from calculus.scan.python.libraries import Libraries
-from calculus.scan.python.machine import FUEL, Frame, Machine
+from calculus.scan.python.machine import FUEL, Frame, Place
 from calculus.scan.python.state import Path
-from calculus.scan.python.values import LOOSE, NONE, Args, Opaque, Trust, Value, join, options
-from calculus.scan.selection import BUILDS, MAY_RUN, RUNS, choose_scripts, is_direct
+from calculus.scan.python.values import NONE, Value, options
+from calculus.scan.recording import Recorder, Start
+from calculus.scan.slicing import EagerModules, Slice
+from calculus.scan.units import collect
 
 _Defined: TypeAlias = tuple[functions.Function, Path | None]  # with the state to call it in
 _STACK_BYTES, _RECURSION = 256 * 2**20, 20_000
+_YOUNG_OBJECTS = 200_000  # syntax trees are many objects and no garbage, so collect seldom
 
 
 def scan(project: Project, progress: Callable[[int, int], None] | None = None) -> Findings:
     """Interprets in a thread of its own, for the sake of a deep stack."""
     stack, depth = threading.stack_size(_STACK_BYTES), sys.getrecursionlimit()
     sys.setrecursionlimit(_RECURSION)
-    scanner = _Scanner(project, progress or (lambda done, total: None))
-    pool = ThreadPoolExecutor(1)
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_YOUNG_OBJECTS)
+    pool, is_cancelled = ThreadPoolExecutor(1), False
+
+    def report(done: int, total: int) -> None:
+        if is_cancelled:
+            raise CancelledError
+        if progress:
+            progress(done, total)
+
     try:
-        return pool.submit(scanner.run).result()
+        return pool.submit(lambda: _Scanner(project, report).run()).result()
     finally:
-        scanner.is_cancelled = True
+        is_cancelled = True
+        gc.set_threshold(*thresholds)
         pool.shutdown(wait=False)
         threading.stack_size(stack)
         sys.setrecursionlimit(depth)
@@ -53,39 +65,49 @@ def scan(project: Project, progress: Callable[[int, int], None] | None = None) -
 
 class _Scanner:
     def __init__(self, project: Project, progress: Callable[[int, int], None]) -> None:
-        self.project, self._progress, self.is_cancelled = project, progress, False
-        self.m = Machine(project, Libraries(FRAMEWORKS))
+        self.project, self._report = project, progress
+        self.m, self.code = Recorder(project, Libraries(FRAMEWORKS)), Slice(project)
+        self.m.eager = EagerModules(self.code)
+        self.m.far = self.code.graph.imports.keys() - self.code.near
         self.starts: list[Start] = []
         self.failures: list[Unit] = []
+        self._caller = Caller(self.m, self.code)
         self._functions: dict[Any, _Defined] = {}
-        self._defined = dict(self._functions)  # as that is, but nothing is taken out
         self._workflows: list[tuple[Any, Path | None]] = []
         self._called: set[Any] = set()
         self._accounted: set[str] = set()  # the units that earlier starts ran
-        self._wanted, self._is_direct = set(project.files), cache(is_direct)
-        self._borrowers: set[File] = set()
-        self._lines: dict[File, list[str]] = {}
-        self._sources: dict[ast.AST, str] = {}
+        self._wanted = set(project.files)
 
     def run(self) -> Findings:
-        scripts, self._borrowers = choose_scripts(self.m)
+        code = self.code
+        scripts = [file for file in self.project.files if self._is_script(file)]
+        entries = [d for d in code.callers_first() if d.file in self._wanted]
         for done, file in enumerate(scripts):
-            self._progress(done, len(scripts) + 1)
+            self._report(done, len(scripts) + len(entries))
             self._script(file)
+        self._caller.ran_on_import = set(self._called)
         self._exposed()
-        while not self.is_cancelled and (
-            self._next_function(BUILDS) or self._next_workflow() or self._next_function(RUNS)
-        ):
-            self._progress(len(scripts), len(scripts) + 1)
-        callers, seen = Callers(self.project.files), set(scripts)
-        while not self.is_cancelled and (files := callers.add(list(self.m.runners.values()))):
-            for file in files:
-                if file not in seen and file in self._wanted:
-                    seen.add(file)
-                    self._script(file)
-            self._start_callers(callers, set(files))
-            self._progress(len(scripts), len(scripts) + 1)
-        return gather(self.m, self.starts, self.failures)
+        # What nothing names goes first, then the workflows that are left, which run their nodes.
+        named = code.named_by_others()
+        entries.sort(key=lambda entry: entry in named)
+        for done, entry in enumerate(entries, len(scripts)):
+            self._report(done, len(scripts) + len(entries))
+            if entry in named:
+                self._unused_workflows()
+            self._function(entry)
+        while late := [entry for entry in entries if self._is_waiting(entry)]:
+            self._function(late[0])  # a function that has run since has defined it
+        self._unused_workflows()
+        audit = Audit(self.m, code, self.starts)
+        for place, name in audit.unexplored(self._called):
+            self._start(name, place.file, partial(self._unknown_run, place, name))
+        return collect(self.m, audit, self.failures)
+
+    def _is_script(self, file: File) -> bool:
+        code = self.code
+        if file in code.files or code.names.get(file):
+            return True
+        return file in code.near and (file.is_notebook or code.acts_on_import(file))
 
     def _start(
         self, name: str, file: File, work: Callable[[], Value], setting: Path | None = None
@@ -110,15 +132,24 @@ class _Scanner:
                 "reason", f"the code is too large or too deep to follow ({type(error).__name__})"
             )
             self.failures.append(Unit(file.name, 1, name, "unknown", None, notes=[reason]))
+            m.ran_dry, m.line = True, 1
+            m.undo(mark)
+            term = m.inside(
+                Frame(modules.Module(m, file, name), m.slots()), partial(self._rest, name)
+            )
         m.undo(mark)
         if m.ran_dry:
             self._recover_dropped(term)
-            m.assume(f"`{name}` is too large to follow whole; the rest counts only in the total")
         self._accounted.update(m.run_by)
         self._called |= m.called
-        start = Start(name, term, list(m.notes.get(None, ())), called=m.called)
+        start = Start(name, file, term, list(m.notes.get(None, ())), None, m.called, m.ran_dry)
         self.starts.append(start)
         return start
+
+    def _rest(self, name: str) -> Term:
+        """Stands for all that a start does, where it could not be followed to its end."""
+        why = "its model calls; it is too large to follow"
+        return self.m.costed(partial(self.m.unseen, name, why=why))[1]
 
     def _recover_dropped(self, term: Term) -> None:
         """A run that a loop's last round had no fuel for is left to be a start of its own."""
@@ -132,13 +163,11 @@ class _Scanner:
         """Keeps what was defined and built, with the state that it would be used in."""
         m = self.m
         for function in m.defined:
-            if function.module.file in self._wanted and not isinstance(function.node, ast.Lambda):
+            if function.node in self.code.definitions:
                 imported = (
                     m.modules.get(function.module.file) is function.module and not function.closure
                 )
-                if function.node not in self._functions and function.node not in self._called:
-                    self._functions[function.node] = (function, None if imported else setting)
-                    self._defined.setdefault(function.node, self._functions[function.node])
+                self._functions.setdefault(function.node, (function, None if imported else setting))
         self._workflows += [
             (workflow, setting) for workflow in m.built if workflow.place.file in self._wanted
         ]
@@ -163,7 +192,7 @@ class _Scanner:
         def work() -> Value:
             if broken:
                 m.assume("the cells that do not parse do not run")
-            if "__main__" in file.text:
+            if "__main__" in file.text or self._is_only_run(file):
                 module = modules.Module(m, file, "__main__")
                 try:
                     module.execute(m)
@@ -174,6 +203,13 @@ class _Scanner:
             return NONE
 
         self._start(file.name, file, work)
+
+    def _is_only_run(self, file: File) -> bool:
+        """Nothing imports it, so what it does to other modules must not reach other starts."""
+        if file in self.code.graph.importers or file.is_package or file in self.m.modules:
+            return False
+        definitions = self.code.outline(file).definitions
+        return any(d.uses.changes or d.uses.calls for d in definitions if not d.name)
 
     def _unreadable(self, file: File, line: int, reason: str) -> None:
         notes = [Note("reason", reason)]
@@ -197,7 +233,7 @@ class _Scanner:
                 self.m.frame = Frame(module, module.variables)
                 served = module.attr(self.m, name)
                 if isinstance(served, functions.Function):
-                    served = served.call(self.m, self._arguments(served))
+                    served = served.call(self.m, self._caller.arguments(served))
                 for option in options(served):
                     graph = (
                         option.items(self.m).each if isinstance(option, (List, Dict)) else option
@@ -208,103 +244,26 @@ class _Scanner:
 
             self._start(f"{name} in langgraph.json", file, work)
 
-    def _next_workflow(self) -> bool:
+    def _unused_workflows(self) -> None:
         """The last built first, since it may hold the others."""
         while self._workflows:
             workflow, setting = self._workflows.pop()
             if workflow.place.key not in self.m.was_run:
                 name = "its defaults, as nothing here runs it"
                 self._start(name, workflow.place.file, partial(workflow.run_alone, self.m), setting)
-                return True
-        return False
 
-    def _next_function(self, markers: str) -> bool:
-        for node, (function, setting) in list(self._functions.items()):
-            if node in self._called:
-                del self._functions[node]
-                continue
-            file = function.module.file
-            wanted = f"{RUNS}|{MAY_RUN}" if markers is RUNS and self._is_direct(file) else markers
-            borrows = markers is RUNS and file in self._borrowers
-            if not borrows and not re.search(wanted, self._source(file, node)):
-                if markers is RUNS:
-                    del self._functions[node]
-                continue
-            for caller, caller_setting in [*self._callers(function), (function, setting)]:
-                if node not in self._called and caller.node not in self._called:
-                    self._called.add(caller.node)
-                    work = partial(self._call, caller)
-                    self._start(caller.qualified, file, work, caller_setting).function = caller.node
-            return True
-        return False
+    def _is_waiting(self, entry: Definition) -> bool:
+        return entry.node in self._functions and entry.node not in self._called
 
-    def _start_callers(self, callers: Callers, files: set[File]) -> None:
-        """Functions that reach a workflow only through others, and that may loop around it."""
-        for function, setting in list(self._defined.values()):
-            node, file = function.node, function.module.file
-            if file not in files or node in self._called or self.is_cancelled:
-                continue
-            if callers.may_call(file, self._source(file, node)):
-                self._called.add(node)
-                work = partial(self._call, function)
-                self._start(function.qualified, file, work, setting).function = node
+    def _function(self, entry: Definition) -> None:
+        if self._is_waiting(entry):
+            function, setting = self._functions[entry.node]
+            self._called.add(entry.node)
+            work = partial(self._caller.call, function)
+            self._start(function.qualified, entry.file, work, setting).function = entry.node
 
-    def _source(self, file: File, node: Any) -> str:
-        if node not in self._sources:
-            if file not in self._lines:
-                self._lines[file] = file.text.split("\n")
-            first = min([node.lineno, *(decorator.lineno for decorator in node.decorator_list)])
-            self._sources[node] = "\n".join(self._lines[file][first - 1 : node.end_lineno])
-        return self._sources[node]
-
-    def _callers(self, function: functions.Function) -> list[_Defined]:
-        """The functions of its file that lead to it, outermost first. They know its arguments."""
-        file = function.module.file
-        others = [
-            pair
-            for pair in self._functions.values()
-            if pair[0].module.file is file and pair[0] is not function
-        ]
-        found: list[_Defined] = []
-        names = {function.name}
-        while names:
-            pattern = re.compile(rf"(?<!def )\b({'|'.join(names)})\(")
-            fresh = [pair for pair in others if pattern.search(self._source(file, pair[0].node))]
-            others = [pair for pair in others if pair not in fresh]
-            found, names = fresh + found, {caller.name for caller, _ in fresh}
-        return found
-
-    def _arguments(self, function: functions.Function, skip: int = 0) -> Args:
-        m, spec, args = self.m, function.node.args, Args()
-        for argument in [*spec.posonlyargs, *spec.args, *spec.kwonlyargs][skip:]:
-            name = argument.arg
-            if name in function.defaults:
-                m.assume(f"`{function.qualified}` is called with its default arguments")
-            else:
-                typical = partial(declared.value_of, m, argument.annotation, name)
-                args.named[name] = function.at_home(m, typical)
-        return args
-
-    def _call(self, function: functions.Function) -> Value:
-        """As its callers might: at any time, so after others have changed what they can."""
-        m, module = self.m, function.module
-        m.frame = Frame(module, module.variables)
-        declarations = re.findall(r"^\s*global (.*)", module.file.text, re.MULTILINE)
-        for name in re.findall(r"\w+", " ".join(declarations)):
-            changed = join(module.variables.get(name, LOOSE), Opaque(name, Trust.LOOSE))
-            m.write(module.variables, name, changed)
-        owner = function.owner
-        if owner is None or function.kind == "staticmethod":
-            return function.call(m, self._arguments(function))
-
-        def call_on(receiver: Value, method: functions.Function) -> Value:
-            return functions.Partial(method, Args([receiver])).call(m, self._arguments(method, 1))
-
-        receiver: Value = owner
-        if function.kind != "classmethod":
-            receiver = instance = classes.Instance(m, owner, is_typical=True)
-            start = owner.find("__init__")
-            if isinstance(start, functions.Function) and start is not function:
-                m.costed(partial(call_on, instance, start))
-            instance.havoc_reassigned(m)
-        return call_on(receiver, function)
+    def _unknown_run(self, place: Place, name: str) -> Value:
+        m, module = self.m, modules.load(self.m, place.file)
+        m.frame, m.line = Frame(module, module.variables), place.line
+        why = "the model calls of code that the scan saw, and did not run"
+        return m.run(place, partial(m.unseen, name, why=why))

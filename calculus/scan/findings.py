@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -43,7 +44,27 @@ class Unit:
     unreadable: bool = False  # its file does not parse
 
 
+class StartTotal(NamedTuple):
+    """A script or entry function that runs several workflows, and what they cost together."""
+
+    name: str
+    file: str
+    line: int
+    term: Term
+
+
+class CallSite(NamedTuple):
+    """A model call in the source."""
+
+    name: str
+    file: str
+    line: int
+
+
 class Findings(NamedTuple):
     units: list[Unit]
     total: Term | None  # every script and entry function once, unseen code outside units included
     unknowns: dict[str, Unknown]  # of the total
+    starts: Sequence[StartTotal] = ()
+    unreached: Sequence[CallSite] = ()  # on no path from any start
+    assumed_packages: Sequence[str] = ()  # not known to be harmless, and taken to call no model

@@ -187,7 +187,7 @@ FRAMEWORKS = {
     ),
     "input_schema": (
         5,
-        5,
+        6,  # nothing calls `merge`, so it is a start of its own
         GRAPH.format("int", "asks(state.get('k', 5))", ", input_schema=Empty")
         + "g.compile().invoke({'k': 1, 'other': 1})",
     ),

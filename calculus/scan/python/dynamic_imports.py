@@ -72,7 +72,7 @@ def _any_module(m: Machine, start: str) -> Value:
         files = [*_modules_under(m, home, f"{stem}*.py"), *_modules_under(m, home, "*/**/*.py")]
     else:
         return FOREIGN
-    near = (file for file in dict.fromkeys(files) if file not in m.far or file in m.eager)
+    near = (file for file in dict.fromkeys(files) if package or file not in m.far)
     loaded = [modules.load(m, file) for file in near if file is not m.file and not file.is_notebook]
     is_all = package and len(loaded) == len(files) <= _MOST_MODULES
     return join(*loaded) if is_all and loaded else FOREIGN

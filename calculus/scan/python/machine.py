@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Container, Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -79,7 +79,7 @@ class Machine(State):
         self.project, self.libraries = project, libraries
         self.far: set[File] = set()  # the modules that lead to no model's library
         self.aside_until: int | None = None
-        self.eager: set[File] = set()  # the modules whose import may matter by itself
+        self.eager: Container[File] = ()  # the modules whose import may matter by itself
         self.line, self.fuel, self.unrolled = 0, FUEL, 1
         self.ran_dry = False  # in this start, or in one of its imports
         self.modules: dict[File, Module] = {}
@@ -97,7 +97,6 @@ class Machine(State):
         self.built: list[Any] = []  # workflows that may never be run here
         self.was_run: set[str] = set()
         self.run_by: dict[str, Any] = {}  # each unit of this start, and the function that ran it
-        self.runners: dict[Any, Function] = {}  # the functions that a run has been made under
         self.decided_on: frozenset[str] = frozenset()  # the state's keys that choices depend on
         self.comparisons = 0  # of numbers that were known, which hints at a counter
         self.fruitless = Counter[Hashable]()  # how often a search for its counter has failed
@@ -206,7 +205,6 @@ class Machine(State):
             return work()
         self.unit = self.places.setdefault(place.key, place)
         self.run_by[place.key] = self.frame.function and self.frame.function.node
-        self.runners.update((call.function.node, call.function) for call in self.stack)
         try:
             value, cost = self.costed(work)
         finally:

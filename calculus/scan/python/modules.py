@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Hashable
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 
 from calculus.core.terms import Term
 from calculus.scan import costs
@@ -145,7 +145,10 @@ def load(m: Machine, file: File) -> Module:
 def locate(project: Project, importer: File, dotted: str) -> File | None:
     """The project's module that an absolute import names. None for an installed one."""
     top, *rest = dotted.split(".")
-    for file in () if libraries.is_never_local(top) else project.top_level(importer, top):
+    if libraries.is_never_local(top):
+        return None
+    itself = [importer] if rest and importer.is_package else []
+    for file in chain(project.top_level(importer, top), itself):
         # A bare folder loses to an installed package.
         # The Agents SDK's own source is not the user's.
         is_installed = libraries.is_harmless(top) and file.folder == file.path

@@ -1,0 +1,123 @@
+"""Calls an entry function as a caller that we can't see might: with any arguments, at any time."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from functools import cache, partial
+
+from calculus.scan.index import Definition, last_name
+from calculus.scan.python import classes, declared, expressions, modules, opaque
+from calculus.scan.python.containers import Dict, List
+from calculus.scan.python.functions import Function, Partial
+from calculus.scan.python.machine import Frame, Machine
+from calculus.scan.python.values import LOOSE, Args, Opaque, Trust, Value, join
+from calculus.scan.slicing import Slice, Symbol
+
+
+class Caller:
+    def __init__(self, m: Machine, code: Slice) -> None:
+        self._m, self._code = m, code
+        self._changers, self._shared = cache(self._find_changers), cache(self._find_shared)
+        self._providing: set[Function] = set()
+        self.ran_on_import: set[ast.AST] = set()
+
+    def call(self, function: Function) -> Value:
+        m, module = self._m, function.module
+        m.frame = Frame(module, module.variables)
+        self._forget_globals(module)
+        if definition := self._code.definitions.get(function.node):
+            shared = {each for d in self._code.reach(definition) for each in self._shared(d)}
+            for symbol in sorted(shared, key=lambda each: (each[0].name, each[1])):
+                self._forget(symbol)
+        owner = function.owner
+        if owner is None or function.kind == "staticmethod":
+            return function.call(m, self.arguments(function))
+
+        def call_on(receiver: Value, method: Function) -> Value:
+            return Partial(method, Args([receiver])).call(m, self.arguments(method, 1))
+
+        receiver: Value = owner
+        if function.kind != "classmethod":
+            receiver = instance = classes.Instance(m, owner, is_typical=True)
+            start = owner.find("__init__")
+            if isinstance(start, Function) and start is not function:
+                m.costed(partial(call_on, instance, start))
+            instance.havoc_reassigned(m)
+        return call_on(receiver, function)
+
+    def arguments(self, function: Function, skip: int = 0) -> Args:
+        m, spec, args = self._m, function.node.args, Args()
+        positional = [*spec.posonlyargs, *spec.args]
+        defaults = dict(zip(positional[::-1], spec.defaults[::-1], strict=False))
+        defaults |= zip(spec.kwonlyargs, spec.kw_defaults, strict=True)
+        for argument in [*positional, *spec.kwonlyargs][skip:]:
+            name = argument.arg
+            if provided := self._dependency(function, argument.annotation, defaults.get(argument)):
+                args.named[name] = provided
+            elif name in function.defaults:
+                m.assume(f"`{function.qualified}` is called with its default arguments")
+            else:
+                typical = partial(declared.value_of, m, argument.annotation, name)
+                args.named[name] = function.at_home(m, typical)
+        return args
+
+    def _dependency(self, route: Function, *parts: ast.expr | None) -> Value | None:
+        """What FastAPI gets from a parameter's `Depends`, if that may reach a model."""
+        m = self._m
+        for node in (node for part in parts if part for node in ast.walk(part)):
+            if isinstance(node, ast.Call) and last_name(node.func) == "Depends" and node.args:
+                if last_name(node.args[0]) not in self._code.names[route.module.file]:
+                    continue
+                provider = route.at_home(m, partial(expressions.evaluate, m, node.args[0]))
+                if isinstance(provider, Function) and provider not in self._providing:
+                    m.assume("no dependency of a route is overridden")
+                    self._providing.add(provider)
+                    try:
+                        value = provider.call(m, self.arguments(provider))
+                    finally:
+                        self._providing.remove(provider)
+                    return value.items(m).each if provider.defers == "generator" else value
+        return None
+
+    def _forget_globals(self, module: modules.Module) -> None:
+        outline = self._code.outline(module.file)
+        for name in outline.globals:
+            changed = join(module.variables.get(name, LOOSE), Opaque(name, Trust.LOOSE))
+            self._m.write(module.variables, name, changed)
+
+    def _forget(self, symbol: Symbol) -> None:
+        """Another start may have filled a module's container, or assigned its variable."""
+        m, (file, name) = self._m, symbol
+        module = modules.load(m, file)
+        if name in self._code.outline(file).globals:
+            self._forget_globals(module)
+        elif isinstance(value := module.variables.peek(name), (List, Dict)):
+            if all(changer.node in self.ran_on_import for changer in self._changers(symbol)):
+                m.assume(f"`{name}` holds only what imports and scripts have put there")
+            else:
+                opaque.havoc(m, [value])
+
+    def _find_shared(self, definition: Definition) -> list[Symbol]:
+        """The modules' variables that it reads, and that some function may change."""
+        names = (name for name in definition.uses.reads if name[0] != ".")
+        homes = (self._code.graph.home(definition.file, name) for name in names)
+        return [home for home in homes if definition.is_function and self._changers(home)]
+
+    def _find_changers(self, symbol: Symbol) -> list[Definition]:
+        return list(self._changing(symbol)) if self._code.is_variable(symbol) else []
+
+    def _changing(self, symbol: Symbol) -> Iterator[Definition]:
+        home, name = symbol
+        importers = self._code.graph.importers.get(home, ())
+        users = [
+            symbol,
+            *((file, each.alias) for file, each in importers if each.name in (name, "")),
+        ]
+        for file, alias in users:
+            is_there = any(f"{name}{sign}" in file.text for sign in (".", "[")) or file is home
+            for definition in self._code.outline(file).definitions if is_there else ():
+                if definition.is_function and name in definition.words:
+                    uses = definition.uses
+                    if alias in uses.changes - uses.writes or alias in uses.globals:
+                        yield definition

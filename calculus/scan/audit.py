@@ -1,0 +1,228 @@
+"""The closing audit: no model call that the scan saw is left out of the units without a word.
+
+A call that the interpreter can't see counts as an unknown where it is made. If that is inside a
+run, the unit has it. Otherwise it is added here to each unit that it may run, or is made a unit.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache, cached_property
+
+from calculus.core.terms import Branch, Loop, Seq, Term, postorder
+from calculus.scan import packages
+from calculus.scan.costs import ModelCall
+from calculus.scan.findings import CallSite, Note
+from calculus.scan.index import Definition, last_name, root
+from calculus.scan.origins import Origin, Origins
+from calculus.scan.project import File
+from calculus.scan.python.libraries import is_harmless
+from calculus.scan.python.machine import Place
+from calculus.scan.recording import Line, Recorder, Start, UnseenCall
+from calculus.scan.slicing import Node, Slice, is_endpoint, is_installed
+
+_EVERYDAY_METHODS = packages.COMMON_METHODS | {
+    "execute",
+    "process",
+    "start",
+    "main",
+    "send",
+    "load",
+}
+
+
+def outside_units(term: Term) -> list[Term]:
+    """The term's nodes, parts first, without going into the runs of workflows."""
+    order: list[Term] = []
+    seen, pending = set[Term](), [(term, False)]
+    while pending:
+        node, is_done = pending.pop()
+        if is_done:
+            order.append(node)
+        elif node not in seen:
+            seen.add(node)
+            pending.append((node, True))
+            if isinstance(node, Loop):
+                pending.append((node.body, False))
+            elif isinstance(node, (Seq, Branch)) and node.site.form != "unit":
+                pending += (node.second, False), (node.first, False)
+    return order
+
+
+class Audit:
+    def __init__(self, m: Recorder, code: Slice, starts: list[Start]) -> None:
+        self._m, self._code, self._starts, self._origins = m, code, starts, Origins(code)
+        self.places: dict[str, Place] = {}  # the units that it makes, of unseen calls alone
+        self._own_units: dict[tuple[File, str, str], Place] = {}
+        self._unreached: list[CallSite] = []
+        self._units_from, self._callee = cache(self._find_units_from), cache(self._find_callee)
+        self._functions = defaultdict[str, list[Definition]](list)
+        for definition in code.definitions.values():
+            self._functions[definition.name].append(definition)
+
+    def independent_starts(self) -> list[Start]:
+        """Leaves out a function that a later start turned out to call."""
+        kept, called = [], set[object]()
+        for start in reversed(self._starts):
+            if start.function not in called:
+                kept.append(start)
+            called |= start.called
+        return kept[::-1]
+
+    def attribute(self, start: Start, order: list[Term]) -> tuple[dict[str, set[Term]], list[Note]]:
+        """The start's unseen calls that each unit must count, and what is assumed of the rest."""
+        counted, left = defaultdict[str, set[Term]](set), dict[str, None]()
+        for node in order:
+            if isinstance(node, ModelCall):
+                line = node.request.file, node.request.line
+                for call in self._m.unseen_calls.get(line, ()):
+                    keys = self._units_of(call, line, start)
+                    for key in sorted(keys):
+                        counted[key].add(node)
+                    if not keys:
+                        left[f"`{call.name}`"] = None
+        names = ", ".join([*left][:3]) + (" and others" if len(left) > 3 else "")
+        text = f"the unseen code around it ({names}) does not run it, and counts only in the total"
+        return counted, [Note("assumption", text)] if left else []
+
+    def _units_of(self, call: UnseenCall, line: Line, start: Start) -> set[str]:
+        file, method = self._m.project.named(line[0]), call.name.rpartition(".")[2]
+        if file is None:
+            return set()
+        keys = {key for key in call.workflows if key in self._m.places}
+        named = self._functions.get(method, []) if method else []
+        if call.is_own:
+            keys |= self._units_from_any(named)
+        is_whole = call.name == start.name and line == (start.file.name, 1)
+        if start.is_cut_short and (is_whole or (call.is_own and call.has_code)):
+            keys |= self._units_from_any(self._definitions_of(start))
+        if call.is_own or is_whole:
+            return keys
+        origin, is_method = self._callee(file, line[1], method)
+        if package := origin.model_package:
+            return keys | {self._own_unit(file, line[1], package)}
+        if origin.installed and method not in packages.RUN_METHODS:
+            return keys
+        if not is_method:  # it may be anything that a registry or a module holds
+            keys |= self._units_from_any(origin.symbols)
+        if method not in _EVERYDAY_METHODS:
+            keys |= self._units_from_any(named)
+        is_beside_models = not self._code.with_models.isdisjoint((file, start.file))
+        if method in packages.RUN_METHODS or (
+            is_beside_models and method in packages.LIKELY_METHODS
+        ):
+            keys.add(self._own_unit(file, line[1], "other"))
+        return keys
+
+    def _find_callee(self, file: File, line: int, method: str) -> tuple[Origin, bool]:
+        """Where the thing that is called at this line comes from, and whether it is a method."""
+        definition = self._code.outline(file).at(line)
+        calls = (
+            [call for call in definition.uses.calls if call.lineno == line] if definition else []
+        )
+        calls = (
+            [call for call in calls if last_name(call.func) == method]
+            or [call for call in calls if not isinstance(call.func, ast.Attribute) or not method]
+            or calls
+        )
+        is_method = all(isinstance(call.func, ast.Attribute) for call in calls)
+        return self._origins.of(file, ast.List([*calls])), is_method
+
+    def _own_unit(self, file: File, line: int, framework: str) -> str:
+        """As plain model calls do, these make one unit for each function."""
+        definition = self._code.outline(file).at(line)
+        name = ".".join(filter(None, (definition.qualified if definition else "", framework)))
+        place = Place(file, line, name, framework)
+        place = self._own_units.setdefault((file, name, framework), place)
+        self.places[key := f"{place.key}:unseen"] = place
+        return key
+
+    def _definitions_of(self, start: Start) -> list[Definition]:
+        if start.function in self._code.definitions:
+            return [self._code.definitions[start.function]]
+        return self._code.outline(start.file).definitions
+
+    @cached_property
+    def _units_in(self) -> dict[Definition | None, set[str]]:
+        """The units that each definition makes or runs."""
+        found = defaultdict[Definition | None, set[str]](set)
+        for key, place in self._m.places.items():
+            for name, line in {(place.file.name, place.line), *self._m.run_at[key]}:
+                if file := self._m.project.named(name):
+                    found[self._code.outline(file).at(line)].add(key)
+        return found
+
+    def _find_units_from(self, node: Node) -> set[str]:
+        return {key for each in self._code.reach(node) for key in self._units_in.get(each, ())}
+
+    def _units_from_any(self, nodes: Iterable[Node]) -> set[str]:
+        return {key for node in nodes for key in self._units_from(node)}
+
+    def unexplored(self, called: Collection[object]) -> list[tuple[Place, str]]:
+        """The model code that no start has run, and that is not shown to be out of reach."""
+        calls = (n for s in self._starts for n in postorder(s.term) if isinstance(n, ModelCall))
+        counted = {(call.request.file, call.request.line) for call in calls}
+        counted.update(*self._m.run_at.values(), self._m.unseen_calls)
+        wanted, found = (
+            set(self._m.project.files),
+            dict[tuple[Definition, str], tuple[Place, str]](),
+        )
+        for definition in self._code.definitions.values():
+            file, was_run = definition.file, not definition.is_function or definition.node in called
+            for call in definition.uses.calls if file in wanted else ():
+                name = last_name(call.func)
+                if (file.name, call.lineno) in counted and not packages.is_workflow(name):
+                    continue
+                if (package := self._unused_agent(definition, call)) or (
+                    not was_run and (is_endpoint(call) or name in packages.RUN_METHODS)
+                ):
+                    title = ".".join(filter(None, (definition.qualified, name)))
+                    place = Place(file, call.lineno, title, package or "other")
+                    found.setdefault((definition, place.framework), (place, name))
+                elif is_endpoint(call) and (file.name, call.lineno) not in counted:
+                    self._unreached.append(CallSite(name, file.name, call.lineno))
+        return sorted(found.values(), key=lambda pair: (pair[0].file.name, pair[0].line))
+
+    def _unused_agent(self, definition: Definition, call: ast.Call) -> str | None:
+        """The package, if the call makes an agent that we don't know and that nothing runs."""
+        if not packages.is_workflow(last_name(call.func)):
+            return None
+        for each in self._code.graph.imports[definition.file]:
+            dotted = ".".join([each.dotted, *ast.unparse(call.func).split(".")[1:]])
+            if (
+                each.alias == last_name(root(call))
+                and not each.source
+                and packages.may_call_model(dotted)
+            ):
+                is_known = getattr(self._m.libraries.external(dotted), "meaning", True)
+                if not is_known and definition not in self._before_unseen_calls:
+                    return dotted.partition(".")[0]
+        return None
+
+    @cached_property
+    def _before_unseen_calls(self) -> set[Definition]:
+        """The definitions that may have made the object of an unseen run."""
+        found: set[Definition] = set()
+        for (name, line), calls in self._m.unseen_calls.items():
+            methods = {call.name.rpartition(".")[2] for call in calls}
+            file = self._m.project.named(name)
+            at = self._code.outline(file).at(line) if file in self._code.files else None
+            if at and any(self._callee(at.file, line, each)[0].model_package for each in methods):
+                found |= self._code.reach(at)
+        return found
+
+    def unreached(self) -> list[CallSite]:
+        return sorted(self._unreached, key=lambda site: (site.file, site.line))
+
+    def assumed_packages(self) -> list[str]:
+        return sorted({*self._strangers()})
+
+    def _strangers(self) -> Iterator[str]:
+        for file in self._m.project.files:
+            for each in filter(is_installed, self._code.graph.imports[file]):
+                package = each.module.partition(".")[0]
+                if not is_harmless(package) and not packages.is_for_models(each.dotted):
+                    is_shared = package in ("google", "azure")  # by many unrelated packages
+                    yield ".".join(each.dotted.split(".")[: 1 + is_shared])

@@ -1,0 +1,183 @@
+"""A module's definitions, and the names that each one uses.
+
+In a set of names, an attribute has a leading dot: `self.llm` uses `self` and `.llm`.
+"""
+
+from __future__ import annotations
+
+import ast
+import string
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from calculus.scan.project import File, Unreadable
+
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+SCOPES = (*FUNCTIONS, ast.ClassDef)
+_SEPARATORS = str.maketrans(dict.fromkeys(string.punctuation.replace("_", ""), " "))
+_CHANGING = ("append", "add", "update", "setdefault", "extend", "insert", "register", "include")
+_KEPT = {"self", "cls", "llm"}  # these say something even as local names
+_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+_LEAVES = frozenset([ast.Constant, ast.Load, str, int, type(None)])
+
+
+def root(node: ast.AST) -> ast.AST:
+    """What a chain of calls, attributes and subscripts starts from."""
+    while isinstance(node, (ast.Call, ast.Attribute, ast.Subscript, ast.Await)):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node
+
+
+def last_name(node: ast.AST) -> str:
+    return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
+
+
+@dataclass
+class Uses:
+    """What a definition's own code does with names, leaving out the definitions inside it."""
+
+    reads: set[str] = field(default_factory=set)  # without a function's own variables
+    writes: set[str] = field(default_factory=set)
+    changes: set[str] = field(default_factory=set)  # variables whose object it may fill or edit
+    globals: set[str] = field(default_factory=set)
+    borrowed: set[str] = field(default_factory=set)  # `nonlocal`, or bound by an import
+    calls: list[ast.Call] = field(default_factory=list)
+
+    def add(self, pending: list[Any]) -> None:
+        """The scan spends much of its time here, so this does without `ast.walk`."""
+        reads = self.reads
+        while pending:
+            node = pending.pop()
+            kind = type(node)
+            if kind is ast.Name:
+                (reads if type(node.ctx) is ast.Load else self.writes).add(node.id)
+            elif kind is ast.Attribute:
+                if type(node.ctx) is ast.Load:
+                    reads.add(f".{node.attr}")
+                    if node.attr.startswith(_CHANGING):
+                        self._changed(node)
+                else:
+                    self.writes.add(f".{node.attr}")
+                    self._changed(node)
+                pending.append(node.value)
+            elif kind is ast.Call:
+                self.calls.append(node)
+                pending += node.func, *node.args, *node.keywords
+            elif kind is list:
+                pending += node
+            elif kind is ast.Global:
+                self.globals.update(node.names)
+            elif kind is ast.Nonlocal:
+                self.borrowed.update(node.names)
+            elif kind is ast.alias:
+                self.borrowed.add(node.asname or node.name)
+            elif kind is ast.comprehension:  # its target hides nothing from the code around it
+                pending += node.iter, node.ifs
+            elif kind not in _LEAVES and kind not in SCOPES:
+                if kind is ast.Subscript and type(node.ctx) is not ast.Load:
+                    self._changed(node)
+                pending += [getattr(node, name) for name in node._fields]
+
+    def _changed(self, node: ast.Attribute | ast.Subscript) -> None:
+        if isinstance(subject := root(node), ast.Name):
+            self.changes.add(subject.id)
+
+
+class Definition:
+    """A function, a class, or any other statement at a module's top level."""
+
+    def __init__(self, outline: Outline, node: ast.stmt, parent: Definition | None) -> None:
+        self._outline, self.file, self.node, self.parent = outline, outline.file, node, parent
+        self.name: str = node.name if isinstance(node, SCOPES) else ""
+        self.is_function, self.is_class = isinstance(node, FUNCTIONS), type(node) is ast.ClassDef
+        self.decorators: list[ast.expr] = getattr(node, "decorator_list", [])
+        self.first = self.decorators[0].lineno if self.decorators else node.lineno
+        self.last = node.end_lineno or node.lineno
+        self.children: list[Definition] = []
+
+    @property
+    def qualified(self) -> str:
+        return ".".join(filter(None, (self.parent.qualified if self.parent else "", self.name)))
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it lies inside a function."""
+        return bool(self.parent and (self.parent.is_function or self.parent.is_local))
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self._outline.lines[self.first - 1 : self.last])
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """All that `uses` may hold, without the dots, and much cheaper to find."""
+        return frozenset(self.text.translate(_SEPARATORS).split())
+
+    @cached_property
+    def uses(self) -> Uses:
+        uses = Uses()
+        if isinstance(node := self.node, FUNCTIONS):
+            uses.add([*node.body])
+            spec = node.args
+            given = (*spec.posonlyargs, *spec.args, *spec.kwonlyargs, spec.vararg, spec.kwarg)
+            local = {name for name in uses.writes if name[0] != "."} | {a.arg for a in given if a}
+            local -= uses.globals | uses.borrowed | _KEPT
+            uses.reads -= local
+            uses.changes -= local
+            uses.add([spec, node.returns, node.decorator_list])
+        else:
+            uses.add([getattr(node, name) for name in node._fields])
+        if isinstance(self.node, ast.AugAssign):
+            uses.changes |= uses.writes
+        return uses
+
+
+class Outline:
+    """The definitions of one file, outer ones first. A file that does not parse has none."""
+
+    def __init__(self, file: File) -> None:
+        self.file, self.definitions = file, list[Definition]()
+        self.lines: list[str] = []
+        with suppress(Unreadable):
+            self.lines = file.text.split("\n")
+            for node in file.tree.body:
+                if not isinstance(node, (ast.Import, ast.ImportFrom)):
+                    self._add(node, None)
+
+    def _add(self, node: ast.stmt, parent: Definition | None) -> None:
+        self.definitions.append(definition := Definition(self, node, parent))
+        if parent:
+            parent.children.append(definition)
+        text = definition.text
+        if text.count("def ") + text.count("class ") + text.count("\t") > bool(definition.name):
+            for inner in _scopes_in(node):
+                self._add(inner, definition)
+
+    @cached_property
+    def variables(self) -> set[str]:
+        return {name for d in self.definitions if not d.name for name in d.uses.writes}
+
+    @cached_property
+    def globals(self) -> list[str]:
+        """The names that its functions declare `global`."""
+        declaring = (d for d in self.definitions if d.is_function and "global" in d.text)
+        return sorted({name for definition in declaring for name in definition.uses.globals})
+
+    def at(self, line: int) -> Definition | None:
+        """The innermost definition around a line."""
+        return next((d for d in reversed(self.definitions) if d.first <= line <= d.last), None)
+
+    def named(self, name: str) -> Iterable[Definition]:
+        return (d for d in self.definitions if d.name == name)
+
+
+def _scopes_in(node: ast.AST) -> Iterator[ast.stmt]:
+    for block in _BLOCKS:
+        for inner in getattr(node, block, ()):
+            if isinstance(inner, SCOPES):
+                yield inner
+            elif hasattr(inner, "body") or type(inner) is ast.Match:
+                yield from _scopes_in(inner)

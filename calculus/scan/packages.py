@@ -1,0 +1,93 @@
+"""Sorts installed packages, and the names in them, by whether they may call a model."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+
+from calculus.scan.python.libraries import is_harmless
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Packages that are for calling models, and whose names don't say so.
+_MODEL_PACKAGES = _words(
+    """
+    ag2 agno aisuite anthropic autogen baml_client baml_py beeai_framework browser_use camel
+    cerebras cohere controlflow crewai dashscope deepagents deepeval dspy fireworks graphiti_core
+    groq guardrails guidance haystack inference instructor langextract langmem langroid letta
+    letta_client lightrag magentic marvin mem0 metagpt mirascope mistralai ollama openai outlines
+    phi portkey_ai ragas replicate semantic_kernel smolagents strands swarm swarms together
+    transformers trustcall vertexai vllm zhipuai
+    """
+)
+_MODEL_FAMILIES = ("langchain", "langgraph", "crewai", "autogen", "litellm", "llama")
+# Any other package is one if a word of the imported name is among these.
+_MODEL_WORDS = _words(
+    """
+    adk agent agents ai aiplatform anthropic chatbot claude gemini genai generativeai gpt inference
+    llm llms openai
+    """
+)
+# The parts of a model's package that hold only data, and what is free to make.
+_DATA_PARTS = _words(
+    """
+    callbacks checkpoint constants document_loaders documents embeddings errors exceptions message
+    messages output_parsers outputs prompts pydantic_v1 store types usage utils vectorstores
+    langchain_text_splitters text_splitter tool tools function_tool BaseTool StructuredTool
+    RunnableConfig RunContextWrapper END START MessagesState add_messages user_agents user_agent
+    """
+)
+_DATA_ENDINGS = ("Error", "Exception", "Context", "Message", "Config", "Embeddings", "Loader")
+_WORKFLOW_WORDS = _words("agent team workflow swarm crew chain groupchat")
+
+MODEL_KEYWORDS = _words("llm model_client system_prompt prompt messages max_tokens temperature")
+"""A call that takes one of these is taken to be for a model, whatever package it is from."""
+RUN_METHODS = _words(
+    """
+    invoke ainvoke astream astream_events astream_log abatch kickoff kickoff_async akickoff
+    kickoff_for_each kickoff_for_each_async akickoff_for_each run_sync run_streamed tool_runner
+    generate_content generate_content_async generate_content_stream on_invoke_tool converse
+    converse_stream invoke_model invoke_model_with_response_stream invoke_agent
+    """
+)
+"""Methods that are taken to run a model on any object."""
+LIKELY_METHODS = _words(
+    "run arun run_async run_stream stream stream_events chat achat complete acomplete generate"
+    " agenerate predict apredict"
+)
+"""Methods that are taken to run a model on an object of unknown origin, beside a model's import."""
+COMMON_METHODS = LIKELY_METHODS | _words(
+    "batch call acall create parse query aquery send_message post request"
+)
+"""Methods that run a model on some frameworks' objects, and do something else on many others."""
+ENDPOINTS = _words("completions messages responses")
+
+
+def _split(name: str) -> set[str]:
+    """`LLMAgent` and `llm_agent` both have the words `llm` and `agent`."""
+    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
+
+
+@cache
+def is_for_models(dotted: str) -> bool:
+    """Whether an installed name comes from a package that is for calling models."""
+    package = dotted.partition(".")[0]
+    if not package or is_harmless(package):
+        return False
+    is_listed = package in _MODEL_PACKAGES or package.startswith(_MODEL_FAMILIES)
+    return is_listed or not _MODEL_WORDS.isdisjoint(_split(dotted))
+
+
+@cache
+def may_call_model(dotted: str) -> bool:
+    parts = dotted.split(".")
+    is_data = not _DATA_PARTS.isdisjoint(parts) or parts[-1].endswith(_DATA_ENDINGS)
+    return is_for_models(dotted) and not is_data
+
+
+def is_workflow(name: str) -> bool:
+    """Whether a class's name says that it is an agent or the like."""
+    return name[:1].isupper() and name.lower().endswith(tuple(_WORKFLOW_WORDS))

@@ -1,0 +1,96 @@
+"""Collects what the starts cost into one unit for each workflow."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection
+from typing import NamedTuple, assert_never
+
+from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Skip, Term, Tool
+from calculus.scan import costs
+from calculus.scan.audit import Audit, outside_units
+from calculus.scan.findings import Findings, Note, StartTotal, Unit
+from calculus.scan.python.machine import Machine, Place
+from calculus.scan.recording import Start
+
+
+class _Share(NamedTuple):
+    """What one start spends in one unit."""
+
+    start: Start
+    term: Term
+    runs: list[Term]  # without the loops around them
+    notes: list[Note]
+
+
+def collect(m: Machine, audit: Audit, failures: list[Unit]) -> Findings:
+    starts, totals = audit.independent_starts(), []
+    shares: dict[str, list[_Share]] = {}
+    for start in starts:
+        runs: dict[str, list[Term]] = {}
+        order = outside_units(start.term)
+        for node in order:
+            if isinstance(node, Seq) and node.site.form == "unit":
+                runs.setdefault(node.site.name or "", []).append(node.first)
+        unseen, notes = audit.attribute(start, order)
+        keys = dict.fromkeys([*runs, *unseen])
+        for key in keys:
+            term = _only(order, [key], unseen.get(key, ()))
+            shares.setdefault(key, []).append(_Share(start, term, runs.get(key, []), notes))
+        if len(keys) > 1:
+            term = _only(order, keys, {call for calls in unseen.values() for call in calls})
+            line = start.function.lineno if start.function else 1
+            totals.append(StartTotal(start.name, start.file.name, line, term))
+    units, names = list(failures), Counter[tuple[str, str, bool]]()
+    places = m.places | audit.places
+    for key in sorted(shares, key=lambda key: (places[key].file.name, places[key].line)):
+        place = places[key]
+        names[name := (place.file.name, place.name, key in audit.places)] += 1
+        units.append(_unit(m, place, names[name], shares[key]))
+    total = costs.seq(start.term for start in starts) if not failures else None
+    unknowns = {name: unknown for (_, name), unknown in m.unknowns.items()}
+    return Findings(units, total, unknowns, totals, audit.unreached(), audit.assumed_packages())
+
+
+def _unit(m: Machine, place: Place, number: int, shares: list[_Share]) -> Unit:
+    own = [note for key in (place.key, place.file.name) for note in m.notes.get(key, ())]
+    notes = [*own, *(note for share in shares for note in (*share.start.notes, *share.notes))]
+    unknowns = {
+        name: unknown
+        for key in (None, place.key)
+        for (unit, name), unknown in m.unknowns.items()
+        if unit == key
+    }
+    return Unit(
+        place.file.name,
+        place.line,
+        place.name if number == 1 else f"{place.name}#{number}",
+        place.framework,
+        costs.either(share.term for share in shares),
+        costs.either(runs) if (runs := [run for share in shares for run in share.runs]) else None,
+        list(dict.fromkeys(share.start.name for share in shares)),
+        list(dict.fromkeys(notes)),
+        unknowns,
+    )
+
+
+def _only(order: list[Term], keys: Collection[str], unseen: Collection[Term]) -> Term:
+    """The last term of `order`, with nothing left in it but some units' runs and unseen calls."""
+    kept: dict[Term, Term] = {}
+    for node in order:
+        match node:
+            case Seq() if node.site.form == "unit":
+                kept[node] = node.first if node.site.name in keys else costs.FREE
+            case Seq():
+                kept[node] = costs.seq([kept[node.first], kept[node.second]])
+            case Branch():
+                kept[node] = costs.either([kept[node.first], kept[node.second]])
+            case Loop():
+                kept[node] = costs.repeat(node.count, kept[node.body])
+            case Call() | Tool() | Skip():
+                kept[node] = node if node in unseen else costs.FREE
+            case Delegate():
+                raise AssertionError("a scan delegates nothing")
+            case _:
+                assert_never(node)
+    return kept[order[-1]]
