@@ -96,6 +96,8 @@ REPLACED_CAPS = {  # with the tokens, where a request has 100 of input
     "raised = wrap_model_call(lambda r, ask: ask(r.override(model_settings=more)))\n"
     "create_agent(llm, middleware=[raised]).invoke({})": 1000,
     "llm.invoke('hi', extra_body=more)": None,
+    "bound = llm.bind_tools([])\nllm.max_tokens = 900\nbound.invoke('hi')": None,
+    "for _ in range(99):\n    llm.invoke('hi')\n    llm.max_tokens = 900": None,
     "OpenAI().chat.completions.create(**small, extra_body=more)": None,
     "settings = ModelSettings(max_tokens=10, extra_body=more)\n"
     "Runner.run_sync(Agent('a', model='gpt-4o-mini', model_settings=settings), 'hi')": None,

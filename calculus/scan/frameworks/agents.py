@@ -10,16 +10,19 @@ from functools import partial
 from calculus.core.terms import Term
 from calculus.providers.clients import AGENTS
 from calculus.scan import costs
-from calculus.scan.frameworks import agents_parts
+from calculus.scan.frameworks import agents_parts, callbacks
+from calculus.scan.frameworks.agent_loop import (
+    AgentLoop,
+    dearest_tool,
+    entering,
+    run_with_handoffs,
+)
 from calculus.scan.frameworks.agents_parts import HOSTED_TOOL, Handoff, Tool, checks_of, stops_at
 from calculus.scan.frameworks.common import (
     KeywordObject,
     Model,
     call_back,
     callback_cost,
-    class_members,
-    cost_of,
-    for_each_tool_call,
     may_be_set,
     maybe,
     members,
@@ -27,14 +30,12 @@ from calculus.scan.frameworks.common import (
     unseen_cost,
     unwrapped,
 )
-from calculus.scan.frameworks.walks import walks
 from calculus.scan.python import opaque, special
 from calculus.scan.python.classes import Instance
 from calculus.scan.python.containers import List
 from calculus.scan.python.framework import Framework, Limit, Meanings
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
-    DATA,
     FALSE,
     FOREIGN,
     MISSING,
@@ -45,7 +46,6 @@ from calculus.scan.python.values import (
     Opaque,
     Trust,
     Value,
-    is_inert,
     join,
     options,
     or_else,
@@ -56,6 +56,7 @@ means = Meanings()
 
 MAX_TURNS = Limit("max_turns", 10, "the run")
 _LISTS = ("tools", "handoffs", "input_guardrails", "output_guardrails", "mcp_servers")
+_ASK_AGAIN = ("output_type", "prompt", "capabilities", "default_manifest")
 _AT_HANDOFF = ("handoff_input_filter", "handoff_history_mapper")
 
 
@@ -103,6 +104,19 @@ def _is_plain(agent: Value) -> bool:
     return isinstance(agent, Agent) and not special.defines(agent.instance or NONE, hooks)
 
 
+def _may_go_on(m: Machine, agent: Agent, tools: list[Value]) -> bool:
+    """Whether it may take another turn after one of its own."""
+    if has_servers := may_be_set(m, agent.get("mcp_servers")):
+        m.assume("the tools of MCP servers call no model")
+    behaviour = agent.get("tool_use_behavior")
+    return (
+        agent.is_open
+        or any(agent.get(name, MISSING) is not MISSING for name in _ASK_AGAIN)
+        or not all(stops_at(behaviour, tool) for tool in tools)
+        or (has_servers and text_of(behaviour) != "stop_on_first_tool")
+    )
+
+
 @dataclass(unsafe_hash=True)
 class _Result(Opaque):
     """A conversation often goes on with the agent that had the last turn."""
@@ -117,23 +131,13 @@ class _Result(Opaque):
 
 
 class _Run:
-    """The agents that one run can reach, and the cost of a turn of each."""
+    """One run's settings, and the loop of each agent under them."""
 
     def __init__(self, m: Machine, args: Args) -> None:
         self._m, self._config = m, args.get(None, "run_config")
         self._hooks = args.get(None, "hooks")
-        self.after: dict[Hashable, list[Value]] = {}
-        self.cost: dict[Hashable, Term] = {}
-        self.reached: list[Value] = []
-        self.starts = self._agents(args.get(0, "starting_agent"))
-        pending = list(self.starts)
-        while pending:
-            if (agent := pending.pop()) not in self.cost:
-                self.cost[agent], self.after[agent] = self._turn(agent)
-                self.reached.append(agent)
-                pending += self.after[agent]
 
-    def _agents(self, value: Value) -> list[Value]:
+    def agents(self, value: Value) -> list[Value]:
         found = [
             o
             for part in unwrapped(value)
@@ -150,17 +154,32 @@ class _Run:
         own = _field(agent.get(AGENTS.holder), name)
         return or_else(_field(self.setting("model_settings"), name), own)
 
-    def _turn(self, agent: Value) -> tuple[Term, list[Value]]:
+    def loop_of(self, agent: Value) -> tuple[AgentLoop, list[Value]]:
         m = self._m
         if not isinstance(agent, Agent):
             why = (
                 "the model calls of one turn's tools and guardrails, in an agent that can't be seen"
             )
-            unseen = unseen_cost(m, "tools", why)
             request = Model(AGENTS, Opaque("model")).request(m)
-            return costs.seq([costs.step("turn"), request, unseen]), [agent]
+            return AgentLoop(request=request, with_each_turn=unseen_cost(m, "tools", why)), [agent]
         tools, handoffs = members(m, agent.get("tools")), members(m, agent.get("handoffs"))
-        name = or_else(self.setting("model"), agent.get("model"))
+        hooks = [*self._hook_methods(self._hooks), *self._hook_methods(agent.get("hooks"))]
+        hooked = costs.seq(callback_cost(m, hook) for hook in hooks)
+        called = [callback_cost(m, function) for function in self._callbacks(agent, handoffs)]
+        if hooks or called or any(tool.is_live for tool in tools):
+            m.assume(callbacks.CHANGE_NO_AGENT)
+        loop = AgentLoop(
+            request=self._request(agent, tools),
+            tool=dearest_tool(m, tools),
+            with_each_turn=costs.seq([*called, hooked]),
+            with_each_tool_call=hooked if tools else costs.FREE,
+            one_at_a_time=self._model_setting(agent, "parallel_tool_calls") == FALSE,
+        )
+        others = self.agents(join(*handoffs)) if handoffs else []
+        return loop, [agent, *others] if _may_go_on(m, agent, tools) else others
+
+    def _request(self, agent: Agent, tools: list[Value]) -> Term:
+        m, name = self._m, or_else(self.setting("model"), agent.get("model"))
         output = (
             Opaque("output_tokens")
             if self._model_setting(agent, "extra_args") != NONE
@@ -174,65 +193,36 @@ class _Run:
         providers = own_methods(m, self.setting("model_provider"), "get_model")
         model = join(name, *(maybe(m, partial(call_back, m, get))[0] for get in providers))
         own = own_methods(m, model, "get_response", "stream_response")
-        request = costs.either([request, *(callback_cost(m, method) for method in own)])
-        hooks = [*self._hook_methods(self._hooks), *self._hook_methods(agent.get("hooks"))]
-        hooked = costs.seq(callback_cost(m, hook) for hook in hooks)
-        using = cost_of(m, (partial(self._use, tool) for tool in tools))
-        using = costs.seq([using, hooked if tools else costs.FREE])
-        one_at_a_time = self._model_setting(agent, "parallel_tool_calls") == FALSE
-        callbacks = [
-            agent.get("instructions"),
-            agent.get("tool_use_behavior"),
-            agent.get("prompt"),
+        return costs.either([request, *(callback_cost(m, method) for method in own)])
+
+    def _callbacks(self, agent: Agent, handoffs: list[Value]) -> list[Value]:
+        """The program's functions that a turn may call, once each."""
+        given = [
+            *map(agent.get, ("instructions", "tool_use_behavior", "prompt")),
             self.setting("call_model_input_filter"),
             *(map(self.setting, _AT_HANDOFF) if handoffs else ()),
         ]
-        callbacks += [
-            h.get(key)
-            for h in handoffs
-            if isinstance(h, Handoff)
-            for key in ("on_handoff", "input_filter", "is_enabled")
-        ]
-        called = [callback_cost(m, c) for value in callbacks for c in options(value) if c.is_live]
-        has_servers = may_be_set(m, agent.get("mcp_servers"))
-        if has_servers:
-            m.assume("the tools of MCP servers call no model")
-        behaviour = agent.get("tool_use_behavior")
-        stops = all(stops_at(behaviour, tool) for tool in tools) and (
-            not has_servers or text_of(behaviour) == "stop_on_first_tool"
-        )
-        extras = (
-            agent.fields.keys() & {"output_type", "prompt", "capabilities", "default_manifest"}
-            or agent.is_open
-        )
-        again = (bool(tools or has_servers) and not stops) or bool(extras)
-        using = for_each_tool_call(m, using, one_at_a_time)
-        turn = costs.seq([costs.step("turn"), request, *called, hooked, using])
-        others = self._agents(join(*handoffs)) if handoffs else []
-        return turn, [agent, *others] if again else others
+        for handoff in handoffs:
+            if isinstance(handoff, Handoff):
+                given += map(handoff.get, ("on_handoff", "input_filter", "is_enabled"))
+        return [option for value in given for option in options(value) if option.is_live]
 
     def _hook_methods(self, hooks: Value) -> list[Value]:
         found: list[Value] = []
         for option in options(hooks):
             if isinstance(option, Instance):
-                names = [name for name in class_members(option) if name.startswith("on_")]
-                found += [option.attr(self._m, name) for name in sorted(names)]
+                found += callbacks.hooks_of(self._m, option).values()
             elif option != NONE and getattr(option, "trust", None) != Trust.INERT:
                 found.append(Opaque("hooks", Trust.FOREIGN))
         return found
-
-    def _use(self, tool: Value) -> Value:
-        if is_inert(tool):
-            return DATA
-        if isinstance(tool, Opaque):
-            return self._m.unseen("tools", why="the model calls of one tool that can't be seen")
-        return call_back(self._m, tool)
 
     def guardrails(self, kind: str, agents: list[Value]) -> Term:
         m = self._m
 
         def all_of(listed: Value) -> Term:
-            return costs.seq(cost_of(m, [partial(self._use, g)]) for g in members(m, listed))
+            if members(m, listed):
+                m.assume(callbacks.CHANGE_NO_AGENT)
+            return costs.seq(dearest_tool(m, [g]) for g in members(m, listed))
 
         own = costs.either(all_of(agent.get(kind)) for agent in agents if isinstance(agent, Agent))
         return costs.seq([own, all_of(self.setting(kind))])
@@ -240,11 +230,6 @@ class _Run:
 
 def run_agent(m: Machine, args: Args) -> Value:
     first = args.get(0, "starting_agent")
-    if first in (running := m.context.get("agents", ())) or len(running) > 6:
-        why = "the calls of an agent that can run itself, or that lies over 6 agents deep"
-        count = m.unknown("nested_calls", why, "endless")
-        m.spend(costs.repeat(count, costs.call(costs.Request(m.file.name, m.line))))
-        return DATA
     opaque.havoc(m, [args.named.get("context", NONE)])
     given = args.get(None, "max_turns", default=MISSING)
     if given is not MISSING and not isinstance(args.get(1, "input"), (Const, List)):
@@ -252,22 +237,20 @@ def run_agent(m: Machine, args: Args) -> Value:
 
     def work() -> Value:
         run = _Run(m, args)
-        term, needs_limit = walks(m, run.starts, run.after, run.cost, MAX_TURNS.most(m, given))
-        if needs_limit:
-            MAX_TURNS.note_default(m, given)
-        before = run.guardrails("input_guardrails", run.starts)
-        after = run.guardrails("output_guardrails", run.reached)
-        m.spend(costs.seq([before, term, after]))
-        callbacks = map(run.setting, ("session_input_callback", "tool_error_formatter"))
-        opaque.escape(m, Args([args.get(None, "error_handlers"), *callbacks]))
+        starts = run.agents(first)
+        m.spend(run.guardrails("input_guardrails", starts))
+        reached = run_with_handoffs(m, starts, run.loop_of, MAX_TURNS, given)
+        m.spend(run.guardrails("output_guardrails", reached))
+        functions = map(run.setting, ("session_input_callback", "tool_error_formatter"))
+        opaque.escape(m, Args([args.get(None, "error_handlers"), *functions]))
         for session in options(args.get(None, "session")):
             if session.is_instance:
                 special.called_back(m, session)
             elif getattr(session, "trust", None) == Trust.FOREIGN:
                 m.unseen("session", why="the model calls of a session that can't be seen")
-        return _Result(trust=Trust.INERT, last=join(*run.reached))
+        return _Result(trust=Trust.INERT, last=join(*reached))
 
-    return m.within(work, agents=(*running, first), run_config=args.get(None, "run_config"))
+    return m.within(partial(entering, m, first, work), run_config=args.get(None, "run_config"))
 
 
 @means("agents.Runner.run", "agents.Runner.run_sync", "agents.Runner.run_streamed")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Hashable
 
 from calculus.providers.clients import AGENTS_SERVER_TOOLS
-from calculus.scan.frameworks import sdks, selling
+from calculus.scan.frameworks import callbacks, sdks, selling
 from calculus.scan.frameworks.common import KeywordObject, call_back, members
 from calculus.scan.python.containers import Dict, List, entries_from
 from calculus.scan.python.framework import Meaning, Meanings
@@ -156,9 +156,10 @@ def other(dotted: str) -> Meaning | None:
     def make(m: Machine, args: Args) -> Value:
         if AGENTS_SERVER_TOOLS.search(dotted):
             return HOSTED_TOOL
-        callbacks = [
-            value for value in args.values if value.is_live and isinstance(value, Function)
-        ]
-        return Tool(join(*callbacks)) if callbacks and dotted.endswith("Tool") else INERT
+        functions = [value for value in args.values if isinstance(value, Function)]
+        if functions and dotted.endswith("Tool"):
+            return Tool(join(*functions))
+        callbacks.registered(m, args)  # as a trace processor or a filter of tools is
+        return INERT
 
     return make

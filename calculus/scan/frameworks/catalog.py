@@ -3,6 +3,7 @@
 from calculus.scan.frameworks import (
     agents,
     crewai,
+    crewai_hooks,
     crewai_project,
     flows,
     langchain,
@@ -37,7 +38,13 @@ _LANGCHAIN = Framework(
     model_methods=dict.fromkeys(
         ("bind_tools", "with_structured_output"), langchain_models.shown_to_be_a_model
     ),
-    chain_methods=dict.fromkeys(("pipe", "with_fallbacks", "assign"), langchain.combined),
+    chain_methods={
+        **dict.fromkeys(("pipe", "with_fallbacks", "assign"), langchain.combined),
+        **dict.fromkeys(
+            ("invoke", "ainvoke", "stream", "astream", "batch", "abatch", "with_config"),
+            langchain.observed,
+        ),
+    },
 )
 _LANGGRAPH = Framework(
     name="LangGraph",
@@ -55,10 +62,10 @@ _CREWAI = Framework(
     packages=("crewai", "crewai_tools"),
     measured={"crewai": "1.15"},
     limits=(crewai.MAX_ITER, flows.MAX_METHOD_CALLS),
-    meanings=(crewai.means, crewai_project.means, flows.means),
+    meanings=(crewai.means, crewai_hooks.means, crewai_project.means, flows.means),
     constants=crewai.CONSTANTS,
     other=crewai.other,
-    subclassed=langchain_tools.subclassed,
+    subclassed=crewai_hooks.subclassed,
 )
 
 FRAMEWORKS = (

@@ -268,15 +268,6 @@ def unseen_cost(m: Machine, name: str, why: str) -> Term:
     return cost_of(m, [partial(m.unseen, name, why=why)])
 
 
-def for_each_tool_call(m: Machine, cost: Term, one_at_a_time: bool = False) -> Term:
-    if cost is costs.FREE:
-        return cost
-    if one_at_a_time:
-        m.assume("the provider honours `parallel_tool_calls=False`")
-        return cost
-    return costs.repeat(m.unknown("tool_calls", "how many tools one reply calls"), cost)
-
-
 def may_be_set(m: Machine, value: Value) -> bool:
     return value.truth(m) is not False
 

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from functools import partial
 
-from calculus.core.resources import Amount
 from calculus.core.terms import Term
 from calculus.providers import clients
 from calculus.scan import costs
-from calculus.scan.frameworks import selling
+from calculus.scan.frameworks import callbacks, selling
+from calculus.scan.frameworks.agent_loop import (
+    AgentLoop,
+    dearest_tool,
+)
 from calculus.scan.frameworks.common import (
     KeywordObject,
     Model,
     built,
     call_back,
     callback_cost,
-    cost_of,
-    for_each_tool_call,
     may_be_set,
     members,
     own_methods,
@@ -118,11 +119,6 @@ class _Configured(KeywordObject):
             given = options(self.get(name, List(m)))
             self.fields[name] = join(*(List(m, o.content) if type(o) is List else o for o in given))
 
-    def count(self, m: Machine, name: str, default: int) -> Amount:
-        if name == "max_iter" and MISSING in options(self.get(name, MISSING)):
-            m.note("default", "only the default `max_iter` of 25 ends an agent's loop")
-        return m.most(self.get(name, Const(default)), name)
-
     def features(self, m: Machine, *names: str) -> Term:
         """Those that make calls of their own, with no limit that we know."""
         found = [name for name in names if may_be_set(m, self.get(name))]
@@ -140,28 +136,28 @@ class Agent(_Configured):
         """One task, with the reruns that an error causes."""
         m.assume("no request is too long for its window, which would have CrewAI summarise it")
         listed = dict.fromkeys([*tools, *members(m, self.get("tools"))])
-        using = cost_of(m, (partial(use_tool, m, tool) for tool in listed))
-        delegating = costs.either(other.execution(m, [], []) for other in coworkers)
+        using = dearest_tool(m, listed, use_tool)
         request = request_to(m, self.get("llm"))
         caller = join(self.get("function_calling_llm"), m.context.get("function_calling_llm", NONE))
         if caller != NONE:
             caller = join(*(option for option in options(caller) if option != NONE))
             request = costs.either([request, request_to(m, caller)])
             using = costs.seq([using, _converting(request)])
-        watching = callback_cost(m, join(self.get("step_callback"), step_callback))
-        iteration = costs.seq(
-            [
-                costs.step("iteration"),
-                costs.repeat(_REQUESTS, request),
-                for_each_tool_call(m, costs.seq([costs.either([using, delegating]), watching])),
-            ]
+        loop = AgentLoop(
+            step="iteration",
+            request=costs.repeat(_REQUESTS, request),
+            tool=using,
+            delegate=costs.either(other.execution(m, [], []) for other in coworkers),
+            with_each_tool_call=callback_cost(m, join(self.get("step_callback"), step_callback)),
         )
+        MAX_ITER.note_default(m, limit := self.get("max_iter", MISSING))
         has_knowledge = may_be_set(m, self.get("knowledge_sources"))
         looking_up = _REQUESTS if has_knowledge or m.context.get("has_knowledge") else 0
         features = self.features(m, *_UNBOUNDED)
-        iterating = costs.repeat(self.count(m, "max_iter", 25) + 1, iteration)
+        iterating = loop.cost(m, MAX_ITER.most(m, limit) + 1)
         attempt = costs.seq([costs.repeat(looking_up, request), features, iterating])
-        return costs.repeat(self.count(m, "max_retry_limit", 2) + 1, attempt)
+        reruns = m.most(self.get("max_retry_limit", Const(2)), "max_retry_limit")
+        return costs.repeat(reruns + 1, attempt)
 
     def do_kickoff(self, m: Machine, args: Args) -> Value:
         def work() -> Value:
@@ -320,6 +316,7 @@ def other(dotted: str) -> Meaning:
             ("LiteAgent", "NL2SQLTool", "VisionTool", "StagehandTool", "LLMGuardrail", "Adapter")
         ):
             return FOREIGN
+        callbacks.registered(m, args)
         m.assume("CrewAI's ready-made tools call no model")
         return INERT
 

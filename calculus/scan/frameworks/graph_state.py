@@ -41,6 +41,9 @@ Known: TypeAlias = tuple[tuple[str, Value], ...]
 """The keys that we follow and know something of. A list is its `Items`."""
 
 STEPS_LEFT = "steps left"
+OTHER_VALIDATORS = (
+    "only the validators of a graph's own state class change a counter or call a model"
+)
 _WITH_MESSAGES = ("MessagesState", "AgentState")
 OVERWRITE = Opaque("__overwrite__", Trust.LOOSE)
 _HANDED_BACK = Opaque("<handed back>", Trust.LOOSE)
@@ -197,6 +200,8 @@ class Schema:
             for member in owner.attributes.values()
         ):
             self.validating = maybe(m, partial(self._validate, self._class))[1]
+        if self._class and self._class.extends("BaseModel"):  # its fields may be models too
+            m.assume(OTHER_VALIDATORS)
         self.followed: frozenset[str] = frozenset()
         self.largest = 1  # beyond this, numbers and lengths are not told apart
 
@@ -241,11 +246,15 @@ class Schema:
 
         view.classes = classes
         hidden: set[str] = set()
-        if not self.followed:
-            return view
         for schema in options(join(_input_annotation(self._m, function), *declared)):
             if isinstance(schema, Class) or schema.name in _WITH_MESSAGES:
                 own = schema.fields() if isinstance(schema, Class) else ()
+                if (
+                    isinstance(schema, Class)
+                    and schema is not self._class
+                    and schema.extends("BaseModel")
+                ):
+                    self._m.assume(OTHER_VALIDATORS)
                 hidden |= self.followed.difference(own, ["messages"])
         if not hidden:
             return view
@@ -314,6 +323,8 @@ class Schema:
         if reducer == "replace":
             return present(written, old)
         if reducer == "add":
+            if any(getattr(option, "trust", 0) >= Trust.LOOSE for option in options(new)):
+                m.assume("a state update from code that can't be seen holds no `Overwrite`")
             result = operators.binary(m, ast.Add(), present(old), new)
         elif reducer == "messages":
             added = [self._fresh_messages(option) for option in options(new)]

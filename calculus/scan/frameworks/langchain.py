@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 from calculus.core.resources import greater
+from calculus.scan.frameworks import callbacks
 from calculus.scan.frameworks.common import (
     call_back,
     own_methods,
@@ -15,9 +16,10 @@ from calculus.scan.frameworks.common import (
 )
 from calculus.scan.python import loops, opaque, special
 from calculus.scan.python.classes import Instance
-from calculus.scan.python.containers import Dict, Entries, List, entries_from, entries_of
+from calculus.scan.python.containers import EMPTY, Dict, Entries, List, entries_from, entries_of
 from calculus.scan.python.framework import Meanings
 from calculus.scan.python.functions import Function, Partial
+from calculus.scan.python.libraries import patch
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
@@ -42,6 +44,7 @@ from calculus.scan.python.values import (
 means = Meanings()
 
 NO_CONFIG = Entries({})
+_NOT_BOUND = ("input", "inputs", "config", "callbacks")
 FILLED_IN = Const(25)
 """The limit that LangChain puts in a config that has none, when it batches or pipes."""
 
@@ -57,17 +60,28 @@ class Runnable(Value):
         """Says which unit a run belongs to, if it is not within one."""
         return plain_call(m, "langchain", work)
 
+    def notify(self, m: Machine, handlers: Value) -> None:
+        """Spends what these callback handlers add to one of its runs."""
+        callbacks.around_run(m, handlers)
+
+    def _started(self, m: Machine, args: Args, given: Value, config: Entries) -> Value:
+        """A run that the program asks for."""
+
+        def work() -> Value:
+            self.notify(m, callbacks.given(config.known))
+            self.notify(m, callbacks.given(args.named))
+            return self._with_keywords(m, args).run(m, given, config)
+
+        return self.top(m, work)
+
     def do_invoke(self, m: Machine, args: Args) -> Value:
         if "context" in args.named:
             opaque.havoc(m, [args.named["context"]])
-        run = self._with_keywords(m, args).run
-        return self.top(
-            m, lambda: run(m, args.get(0, "input"), entries_of(m, args.get(1, "config")))
-        )
+        return self._started(m, args, args.get(0, "input"), entries_of(m, args.get(1, "config")))
 
     def _with_keywords(self, m: Machine, args: Args) -> Runnable:
         """A call's other keywords act as if they were bound."""
-        named = {k: v for k, v in args.named.items() if k not in ("input", "inputs", "config")}
+        named = {k: v for k, v in args.named.items() if k not in _NOT_BOUND}
         if not named and not args.more_named:
             return self
         return self.do_bind(m, Args([], named, None, args.more_named))
@@ -81,12 +95,7 @@ class Runnable(Value):
         config = filled_in(
             entries_of(m, configs.items(m).each if isinstance(configs, List) else configs)
         )
-
-        run = self._with_keywords(m, args).run
-
-        def one(given: Value) -> Value:
-            return self.top(m, lambda: run(m, given, config))
-
+        one = partial(self._started, m, args, config=config)
         loops.for_each(m, inputs, one, inputs.name or "inputs")
         return List(m, replace(inputs.items(m), exact=None, each=DATA))
 
@@ -97,7 +106,7 @@ class Runnable(Value):
     )
 
     def do_predict(self, m: Machine, args: Args) -> Value:
-        return self.do_invoke(m, Args([LOOSE]))
+        return self.do_invoke(m, Args([LOOSE], {"callbacks": callbacks.given(args.named)}))
 
     do_apredict = do_run = do_arun = do_predict
 
@@ -110,10 +119,13 @@ class Runnable(Value):
 
     def do_with_config(self, m: Machine, args: Args) -> Value:
         bound = entries_from(m, args)
-        return Chain(
-            [self],
-            lambda m, parts, given, config: invoke(m, parts[0], given, bound.updated(config)),
-        )
+
+        def configured(m: Machine, parts: list[Value], given: Value, config: Entries) -> Value:
+            notify = parts[0].notify if isinstance(parts[0], Runnable) else callbacks.around_run
+            notify(m, callbacks.given(bound.known))
+            return invoke(m, parts[0], given, bound.updated(config))
+
+        return Chain([self], configured)
 
     def do_with_retry(self, m: Machine, args: Args) -> Value:
         attempts = args.get(None, "stop_after_attempt", default=Const(3))
@@ -148,6 +160,12 @@ class Runnable(Value):
 
     def do_bind(self, m: Machine, args: Args) -> Runnable:
         return self
+
+    def set_attr(self, m: Machine, name: str, value: Value) -> None:
+        if hasattr(self, f"do_{name}"):
+            return patch(m, name, value)
+        opaque.lend(m, Args([value]))
+        callbacks.around_run(m, callbacks.given({name: value}))
 
     def other_attr(self, m: Machine, name: str) -> Value:
         if name in ("bind_tools", "with_structured_output"):
@@ -300,6 +318,28 @@ def combined(m: Machine, callee: Opaque, args: Args) -> Value:
     return sequence([INERT]).attr(m, callee.name).call(m, args)
 
 
+def observed(m: Machine, callee: Opaque, args: Args) -> Value:
+    """A prompt, a parser or a retriever calls no model, but the handlers of its run may."""
+    configs = [entries_of(m, args.get(1, "config")).known, args.named]
+    if callee.name == "with_config":
+        configs.append(entries_of(m, args.get(0)).known)
+    callbacks.around_run(m, join(*map(callbacks.given, configs)))
+    opaque.escape(m, args)
+    return INERT
+
+
+@means(
+    "langchain.CallbackManager", "langchain.AsyncCallbackManager", "langchain.BaseCallbackManager"
+)
+class _CallbackManager(List):
+    def __init__(self, m: Machine, args: Args) -> None:
+        lists = args.get(0, "handlers"), args.get(1, "inheritable_handlers")
+        super().__init__(m, reduce(Items.plus, (o.items(m) for o in lists if o != NONE), EMPTY))
+
+    def do_add_handler(self, m: Machine, args: Args) -> Value:
+        return self.replace(m, self.content.plus(Items.of([args.get(0, "handler")])))
+
+
 means("operator.itemgetter", "operator.attrgetter")(lambda m, args: Native(lambda m, args: LOOSE))
 
 
@@ -313,7 +353,8 @@ def _lambda(m: Machine, args: Args) -> Value:
 @means("langchain.LLMChain", "langchain.ConversationChain")
 def _legacy_chain(m: Machine, args: Args) -> Value:
     memory = [Opaque("memory", Trust.FOREIGN)] if "memory" in args.named else []
-    return sequence([args.get(None, "llm"), *memory])
+    chain = sequence([args.get(None, "llm"), *memory])
+    return chain.do_with_config(m, Args([], {"callbacks": callbacks.given(args.named)}))
 
 
 means("langchain.RunnableSequence")(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from functools import partial
 
+from calculus.scan.frameworks import callbacks
 from calculus.scan.frameworks.langchain import Runnable
 from calculus.scan.frameworks.langchain_models import chat_model, unknown_model
 from calculus.scan.python import opaque
@@ -52,6 +53,7 @@ def component(dotted: str) -> Meaning:
             return Opaque("", Trust.FOREIGN)
         if re.search("vectorstore|retriever|[eE]mbedding", dotted):
             m.assume("embeddings, images and audio are not counted")
+        callbacks.around_run(m, callbacks.given(args.named))
         if any(o.is_live for o in given):
             opaque.escape(m, args)
         return (
@@ -66,7 +68,7 @@ def component(dotted: str) -> Meaning:
 def annotated(m: Machine, kind: External, name: str) -> Value | None:
     if getattr(kind.meaning, "func", None) is chat_model:
         m.assume(f"`{name}` is a plain chat model, as its annotation says")
-        return unknown_model()
+        return unknown_model(m)
     if re.search("Message|Config|Document|Saver|Store|Prompt|Embeddings", kind.name):
         return Opaque(name, Trust.LOOSE if "Config" in kind.name else Trust.INERT)
     return None

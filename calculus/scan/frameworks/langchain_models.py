@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Hashable
 
 from calculus.providers import clients, prices
 from calculus.providers.apis import TOKENS
 from calculus.providers.clients import CAP_NAMES, REPLY_COUNTS, UNLISTED_LANGCHAIN
 from calculus.scan import costs
-from calculus.scan.frameworks import selling
+from calculus.scan.frameworks import callbacks, selling
 from calculus.scan.frameworks.common import REPLY, Model, any_hosted, output_cap, replies
 from calculus.scan.frameworks.langchain import Runnable
 from calculus.scan.python.classes import Class, Instance
-from calculus.scan.python.containers import Entries, entries_of
+from calculus.scan.python.containers import Dict, Entries, entries_of
 from calculus.scan.python.framework import Meanings
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
@@ -21,6 +22,7 @@ from calculus.scan.python.values import (
     NONE,
     TRUE,
     Args,
+    Const,
     Opaque,
     Trust,
     Value,
@@ -32,6 +34,7 @@ from calculus.scan.python.values import (
 means = Meanings()
 
 _SETTINGS = {*CAP_NAMES, *REPLY_COUNTS}
+_SETTINGS_AND_NAMES = {*_SETTINGS, "model", "model_name", "model_kwargs", "extra_body"}
 
 
 class ToolBindings(set[bool]):
@@ -40,12 +43,22 @@ class ToolBindings(set[bool]):
 
 class ChatModel(Runnable):
     name = "model"
+    one_at_a_time = False  # as its tools were bound
+    _schema: Value = NONE
 
-    def __init__(self, model: Model, schema: Value = NONE) -> None:
-        self.model, self._schema = model, schema
+    def __init__(self, m: Machine, model: Model, handlers: Value = NONE) -> None:
+        self.model = model
+        # What is assigned to it also reaches the copies that `bind` and the like have made.
+        self._assigned = Dict(m, Entries({"callbacks": handlers}))
 
     def run(self, m: Machine, given: Value, config: Entries) -> Value:
-        m.spend(self.model.request(m))
+        model, assigned = self.model, self._assigned.content.known
+        if assigned.keys() & _SETTINGS_AND_NAMES:
+            unknown = Opaque("model"), Opaque("output_tokens")
+            model = Model(model.client, *unknown, retries=model.retries, selling=model.selling)
+        model = model._replace(selling=model.selling.asking(assigned))
+        m.spend(model.request(m))
+        callbacks.around_request(m, callbacks.given(assigned))
 
         def shaped(schema: Value) -> Value:
             if isinstance(schema, Class) and not schema.extends("TypedDict"):
@@ -54,60 +67,75 @@ class ChatModel(Runnable):
 
         return join(*map(shaped, options(self._schema)))
 
+    def notify(self, m: Machine, handlers: Value) -> None:
+        if self._schema == NONE:
+            callbacks.around_request(m, handlers)
+        else:  # it is a chain, with a parser
+            super().notify(m, handlers)
+
     do_generate_prompt = do_agenerate_prompt = Runnable.do_batch
     do__generate = do__agenerate = do_call_as_llm = Runnable.do_invoke
     do__stream = do__astream = Runnable.do_stream
 
     def other_attr(self, m: Machine, name: str) -> Value:
+        if name == "callbacks":
+            return self._assigned.content.known[name]
         if name.endswith("client"):  # the provider's own
             return Opaque(name, Trust.FOREIGN, self.name)
         return super().other_attr(m, name)
 
     def do_bind(self, m: Machine, args: Args) -> ChatModel:
-        model = self.model
-        return ChatModel(
-            Model(
-                model.client,
-                args.get(None, "model", default=model.name),
-                output_cap(args, model.client.call_caps, model.output),
-                replies(args, model.replies),
-                model.retries,
-                model.has_hosted_tools or any_hosted(m, args.get(None, "tools")),
-                model.selling.asking(args.named),
-            ).with_body(m, args.named.get("extra_body", NONE)),
-            self._schema,
-        )
+        model, bound = self.model, copy.copy(self)
+        bound.model = Model(
+            model.client,
+            args.get(None, "model", default=model.name),
+            output_cap(args, model.client.call_caps, model.output),
+            replies(args, model.replies),
+            model.retries,
+            model.has_hosted_tools or any_hosted(m, args.get(None, "tools")),
+            model.selling.asking(args.named),
+        ).with_body(m, args.named.get("extra_body", NONE))
+        if "tools" in args.named or "parallel_tool_calls" in args.named or args.more_named:
+            bound.one_at_a_time = args.get(None, "parallel_tool_calls") == FALSE
+        return bound
 
     def do_bind_tools(self, m: Machine, args: Args) -> Value:
-        m.libraries.state(ToolBindings).add(args.get(None, "parallel_tool_calls") == FALSE)
-        return self.do_bind(m, Args([], {**args.named, "tools": args.get(0, "tools")}))
+        bound = self.do_bind(m, Args([], {**args.named, "tools": args.get(0, "tools")}))
+        m.libraries.state(ToolBindings).add(bound.one_at_a_time)
+        return bound
 
     def do_with_structured_output(self, m: Machine, args: Args) -> Value:
-        model = self.do_bind(m, Args([], args.named)).model
+        bound = self.do_bind(m, Args([], args.named))
         # Some classes ignore this method's keywords, so the earlier cap may still be the one sent.
-        model = model._replace(output=join(model.output, self.model.output))
-        return ChatModel(model, DATA if "include_raw" in args.named else args.get(0, "schema"))
+        bound.model = bound.model._replace(output=join(bound.model.output, self.model.output))
+        bound._schema = DATA if "include_raw" in args.named else args.get(0, "schema")
+        return bound
 
     def do_configurable_fields(self, m: Machine, args: Args) -> Value:
-        return unknown_model()
+        given = entries_of(m, args.named.get("update", NONE)).known.get("callbacks", NONE)
+        return unknown_model(m, join(self.other_attr(m, "callbacks"), given))
 
     do_model_copy = do_configurable_fields
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
-        if name in (*_SETTINGS, "model", "model_name"):
-            unknown = Opaque("model"), Opaque("output_tokens")
-            self.model = Model(
-                self.model.client, *unknown, retries=self.model.retries, selling=self.model.selling
-            )
-        elif name in selling.TERMS:
-            self.model = self.model._replace(selling=self.model.selling.asking({name: value}))
+        self._assigned.set_item(m, Const(name), value)
+        if hasattr(self, f"do_{name}"):
+            super().set_attr(m, name, value)
 
     def signature(self, m: Machine) -> Hashable:
-        return self.model, self._schema
+        handlers = options(self.other_attr(m, "callbacks"))
+        return (
+            self.model,
+            self._schema,
+            self.one_at_a_time,
+            frozenset(self._assigned.content.known),
+            *(h.signature(m) for h in handlers),
+        )
 
 
-def unknown_model() -> ChatModel:
-    return ChatModel(Model(UNLISTED_LANGCHAIN, Opaque("model"), Opaque("output_tokens")))
+def unknown_model(m: Machine, handlers: Value = NONE) -> ChatModel:
+    model = Model(UNLISTED_LANGCHAIN, Opaque("model"), Opaque("output_tokens"))
+    return ChatModel(m, model, handlers)
 
 
 def _client(m: Machine, args: Args, class_name: str) -> clients.Client:
@@ -146,7 +174,8 @@ def chat_model(m: Machine, args: Args, class_name: str = "") -> Value:
     # `model` only describes an Azure deployment, so one that is named for another may run that.
     name = join(name, *(o for o in options(deployment) if prices.find_model(text_of(o) or "")))
     retries, sold = args.get(None, "max_retries"), sold.asking(hidden.known)
-    return ChatModel(Model(client, name, output, replies(args), retries, selling=sold))
+    model = Model(client, name, output, replies(args), retries, selling=sold)
+    return ChatModel(m, model, callbacks.given(args.named))
 
 
 means("langchain.init_chat_model")(chat_model)
@@ -154,4 +183,4 @@ means("langchain.init_chat_model")(chat_model)
 
 def shown_to_be_a_model(m: Machine, callee: Opaque, args: Args) -> Value:
     m.assume(f"what has a `{callee.name}` method is a chat model")
-    return unknown_model().attr(m, callee.name).call(m, args)
+    return unknown_model(m).attr(m, callee.name).call(m, args)

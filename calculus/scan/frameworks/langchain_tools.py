@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable
 from functools import partial
 
 from calculus.scan import costs
+from calculus.scan.frameworks import callbacks
 from calculus.scan.frameworks.common import call_back, callback_cost, own_methods
 from calculus.scan.frameworks.langchain import NO_CONFIG, Runnable, invoke
 from calculus.scan.python.classes import Class, Instance
@@ -39,16 +40,22 @@ _HOOKS = (
 
 
 class Tool(Runnable):
-    def __init__(self, function: Value, on_error: Value = NONE) -> None:
+    def __init__(self, function: Value, on_error: Value = NONE, handlers: Value = NONE) -> None:
+        self._handlers = handlers
         self.function, self.name, self._on_error = function, function.name, on_error
 
     def run(self, m: Machine, given: Value, config: Entries) -> Value:
         handle_errors(m, self._on_error)
+        self.notify(m, self._handlers)
         return self.function.call(m, Args(more=LOOSE, more_named=True))
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         if name in _ERROR_HANDLERS:
             self._on_error = join(self._on_error, value)
+        elif name in ("func", "coroutine"):
+            self.function = join(self.function, value)
+        else:
+            super().set_attr(m, name, value)
 
     def top(self, m: Machine, work: Callable[[], Value]) -> Value:
         return work()
@@ -79,7 +86,7 @@ def _structured_tool(m: Machine, args: Args) -> Value:
         if value != NONE and text_of(value) is None
     ]
     on_error = join(*(args.named.get(name, NONE) for name in _ERROR_HANDLERS))
-    return Tool(join(*given) if given else LOOSE, on_error)
+    return Tool(join(*given) if given else LOOSE, on_error, callbacks.given(args.named))
 
 
 def handle_errors(m: Machine, handler: Value) -> None:
@@ -94,6 +101,7 @@ class _Subclassed(Runnable):
         self._instance, self._names = instance, names
 
     def run(self, m: Machine, given: Value, config: Entries) -> Value:
+        self.notify(m, self._instance.attributes.get("callbacks", NONE))
         found = own_methods(m, self._instance, *self._names)
         runs = [method for method in found if not _is_abstract(method)] or found
         return m.for_any(runs, partial(call_back, m)) if runs else DATA
@@ -116,7 +124,7 @@ class _Subclassed(Runnable):
         return _Subclassed, self._instance.node
 
 
-def subclassed(instance: Instance) -> Value | None:
+def subclassed(m: Machine, instance: Instance) -> Value | None:
     return _Subclassed(instance) if any(map(instance.owner.find, (*_PUBLIC, *_HOOKS))) else None
 
 

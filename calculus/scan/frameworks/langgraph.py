@@ -10,7 +10,7 @@ from typing import Any
 
 from calculus.core.resources import Amount
 from calculus.scan import costs
-from calculus.scan.frameworks import supersteps
+from calculus.scan.frameworks import callbacks, supersteps
 from calculus.scan.frameworks.common import KeywordObject, built
 from calculus.scan.frameworks.graph_parts import (
     END,
@@ -22,8 +22,9 @@ from calculus.scan.frameworks.graph_parts import (
     Send,
     Shape,
 )
-from calculus.scan.frameworks.graph_state import OVERWRITE
+from calculus.scan.frameworks.graph_state import OTHER_VALIDATORS, OVERWRITE
 from calculus.scan.frameworks.langchain import NO_CONFIG, Runnable, call_with_config, filled_in
+from calculus.scan.python import opaque
 from calculus.scan.python.classes import Class
 from calculus.scan.python.concurrency import Done
 from calculus.scan.python.containers import Dict, Entries, List, entries_from, entries_of
@@ -38,6 +39,7 @@ from calculus.scan.python.values import (
     TRUE,
     Args,
     Const,
+    Items,
     Native,
     OneOf,
     Opaque,
@@ -55,6 +57,8 @@ means = Meanings()
 _DEFAULT_LIMITS = (((1, 0, 6), 25), ((1, 1, 4), 10_000))
 _LATEST_DEFAULT = 10_007
 _LIMIT = "recursion_limit"
+_TABLES = ("nodes", "edges", "waiting_edges", "branches", "channels")
+_NOT_EDITED = "nothing changes a graph through what its `nodes` or `edges` hold"
 RECURSION_LIMIT = Limit(_LIMIT, _LATEST_DEFAULT, "its cycle")
 
 CONSTANTS = {
@@ -88,6 +92,7 @@ class Workflow(Runnable):
 
     place: Place
     bound: Value = MISSING  # by `with_config`
+    handlers: tuple[Value, ...] = ()  # likewise
 
     def top(self, m: Machine, work: Callable[[], Value]) -> Value:
         return m.run(self.place, work)
@@ -126,7 +131,10 @@ class Workflow(Runnable):
 
     def do_with_config(self, m: Machine, args: Args) -> Value:
         changed = copy.copy(self)
-        changed.bound = present(entries_from(m, args).get(_LIMIT), self.bound)
+        config = entries_from(m, args)
+        changed.bound = present(config.get(_LIMIT), self.bound)
+        if (handlers := callbacks.given(config.known)) != NONE:
+            changed.handlers += (handlers,)
         if self.place.key not in m.was_run:
             m.built.append(changed)
         return changed
@@ -134,10 +142,15 @@ class Workflow(Runnable):
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         if name == "config":
             self.bound = join(self.bound, Opaque(_LIMIT))
+            self.handlers += (callbacks.given(entries_of(m, value).known),)
+        else:
+            super().set_attr(m, name, value)
 
     def other_attr(self, m: Machine, name: str) -> Value:
         if name == "config":
             return _OwnConfig(self)
+        if name in ("nodes", "channels", "builder"):
+            m.assume(_NOT_EDITED)
         return Opaque(
             name, Trust.INERT if name in ("get_graph", "aget_graph") else Trust.DATA, self.name
         )
@@ -171,6 +184,7 @@ class Workflow(Runnable):
         handed_down = Entries({_LIMIT: explicit, **_settings(m, config)})
 
         def work() -> Value:
+            self.notify(m, join(*self.handlers))
             result, needs_limit = self.execute(m, given, limit, handed_down)
             # A `Command` for the parent is raised, so it arrives even if the result is dropped.
             m.context.get("raised", []).extend(o for o in options(result) if isinstance(o, Command))
@@ -201,7 +215,7 @@ class Workflow(Runnable):
         raise NotImplementedError
 
     def signature(self, m: Machine) -> Hashable:
-        return self.place.key, self.bound
+        return self.place.key, self.bound, *(listed.signature(m) for listed in self.handlers)
 
 
 class _OwnConfig(Value):
@@ -213,9 +227,13 @@ class _OwnConfig(Value):
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
         if text_of(key) in (_LIMIT, None):
             self._owner.bound = join(self._owner.bound, value)
+        elif text_of(key) == "callbacks":
+            self._owner.handlers += (value,)
 
     def do_update(self, m: Machine, args: Args) -> Value:
-        self.set_item(m, Const(_LIMIT), present(entries_from(m, args).get(_LIMIT)))
+        given = entries_from(m, args)
+        for key in (_LIMIT, "callbacks"):
+            self.set_item(m, Const(key), present(given.get(key)))
         return NONE
 
     def do_setdefault(self, m: Machine, args: Args) -> Value:
@@ -238,6 +256,8 @@ class Graph(Workflow):
     ) -> tuple[Value, bool]:
         if any(isinstance(o, Command) and o.get("goto") != NONE for o in options(given)):
             m.unseen("goto", why="the model calls that follow from the `goto` of its input")
+        if isinstance(self._accepts, Class) and self._accepts.extends("BaseModel"):
+            m.assume(OTHER_VALIDATORS)
         if self._accepts != NONE and isinstance(given, Dict):  # other keys are dropped
             keys = self._accepts.fields() if isinstance(self._accepts, Class) else {}
             kept = {k: v if k in keys else join(v, MISSING) for k, v in given.content.known.items()}
@@ -262,6 +282,14 @@ class Builder(Value):
     def havoc(self, m: Machine) -> None:
         """Code that we can't see may have added anything."""
         self._add(m, "node", [DATA], Node(Opaque("node", Trust.FOREIGN), Args()))
+
+    def other_attr(self, m: Machine, name: str) -> Value:
+        return _Table(self, name) if name in _TABLES else super().other_attr(m, name)
+
+    def set_attr(self, m: Machine, name: str, value: Value) -> None:
+        if name in _TABLES:
+            self.havoc(m)
+        opaque.lend(m, Args([value]))
 
     def _add(self, m: Machine, kind: str, names: list[Value], part: Value, *more: Any) -> Value:
         ways = list(itertools.product(*(map(text_of, options(name)) for name in names)))
@@ -327,7 +355,7 @@ class Builder(Value):
         parts = [(key, _identity(part)) for key, part in self.parts.content.known.items()]
         key = self.place, m.line, self.schema, self.input_schema, _identity(args), *parts
         compiled = m.libraries.state(_Compiled)
-        if key not in compiled or compiled[key].bound is not MISSING:
+        if key not in compiled or compiled[key].bound is not MISSING or compiled[key].handlers:
             compiled[key] = Graph(self, args)
         m.built.append(compiled[key])
         return compiled[key]
@@ -352,6 +380,35 @@ def _identity(part: object) -> Hashable:
         case Partial():
             return Partial, _identity(part.function), _identity(part.given)
     return part
+
+
+class _Table(Value):
+    """A builder's `nodes`, `edges` or the like. After an edit, its shape is not known."""
+
+    def __init__(self, builder: Builder, name: str) -> None:
+        self._builder, self.name = builder, name
+
+    def havoc(self, m: Machine) -> None:
+        self._builder.havoc(m)
+
+    def set_item(self, m: Machine, key: Value, value: Value) -> None:
+        self.havoc(m)
+
+    def other_attr(self, m: Machine, name: str) -> Value:
+        if name in ("add", "update", "setdefault", "symmetric_difference_update"):
+            self.havoc(m)
+        m.assume(_NOT_EDITED)
+        return super().other_attr(m, name)
+
+    def item(self, m: Machine, key: Value) -> Value:
+        m.assume(_NOT_EDITED)
+        return DATA
+
+    def items(self, m: Machine) -> Items:
+        return Items(None, DATA, name=self.name)
+
+    def truth(self, m: Machine) -> bool | None:
+        return None
 
 
 def _name_of(m: Machine, action: Value) -> Value:

@@ -119,7 +119,7 @@ def ask(m: Machine, model: Value, settings: Value = NONE) -> Value:
     def one(option: Value) -> Value:
         if isinstance(option, Opaque):
             m.assume("what an agent is given as its model is a plain chat model")
-            option = unknown_model()
+            option = unknown_model(m)
         option = chat_model(m, Args([option])) if text_of(option) else option
         if isinstance(option, Runnable):
             given = entries_of(m, settings)

@@ -8,18 +8,21 @@ from functools import partial
 from calculus.core.resources import Amount, lesser
 from calculus.core.terms import Term
 from calculus.scan import costs
+from calculus.scan.frameworks.agent_loop import (
+    AgentLoop,
+    for_each_tool_call,
+)
 from calculus.scan.frameworks.common import (
     built,
     call_back,
     callback_cost,
     cost_of,
-    for_each_tool_call,
     may_be_set,
     members,
 )
 from calculus.scan.frameworks.graph_parts import END, Command
 from calculus.scan.frameworks.langchain import Runnable, invoke
-from calculus.scan.frameworks.langchain_models import ToolBindings
+from calculus.scan.frameworks.langchain_models import ChatModel, ToolBindings
 from calculus.scan.frameworks.langchain_tools import handle_errors, use_tool
 from calculus.scan.frameworks.langgraph import Workflow
 from calculus.scan.frameworks.middleware import Layers, ModelRequest, ask, wrapped
@@ -49,14 +52,14 @@ means = Meanings()
 means("langgraph.tools_condition")(lambda m, args: join(Const("tools"), Const(END)))
 
 
-def tool_round(m: Machine, tools: list[Value], wrappers: list[Value]) -> tuple[Value, Term]:
-    """The `Command`s that one reply's tools may return, and their cost."""
+def _tool_call(m: Machine, tools: list[Value], wrappers: list[Value]) -> tuple[Value, Term]:
+    """The `Command`s that one call of a tool may return, and its cost."""
     if not tools:
         return NEVER, costs.FREE
     ways: list[Callable[[], Value]] = [*(partial(use_tool, m, t) for t in tools), lambda: NONE]
     result, cost = m.repeatedly(lambda: wrapped(m, wrappers, lambda _: m.choose(ways), LOOSE))
     commands = join(*(option for option in options(result) if isinstance(option, Command)))
-    return commands, for_each_tool_call(m, cost, m.libraries.state(ToolBindings) == {True})
+    return commands, cost
 
 
 @means("langgraph.ToolNode")
@@ -81,8 +84,8 @@ class ToolNode(Runnable):
         return super().other_attr(m, name)
 
     def run(self, m: Machine, given: Value, config: Entries) -> Value:
-        commands, cost = tool_round(m, members(m, self.tools), self.wrappers)
-        m.spend(cost)
+        commands, cost = _tool_call(m, members(m, self.tools), self.wrappers)
+        m.spend(for_each_tool_call(m, cost, m.libraries.state(ToolBindings) == {True}))
         messages = Dict(m, Entries({"messages": List(m, Items(None, INERT))}))
         if commands == NEVER:
             return messages
@@ -117,7 +120,7 @@ class Agent(Workflow):
         asking = costs.seq([cost_of(m, [answer]), *layers.with_each_request])
         asking = costs.repeat(layers.model_attempts, asking)
         around = layers.hooks["wrap_tool_call"] + getattr(listed, "wrappers", [])
-        commands, using = tool_round(m, [*tools, *layers.tools], around)
+        commands, using = _tool_call(m, [*tools, *layers.tools], around)
         each = self._around_each_turn(m, layers, config)
         # LangChain's agent asks again at once for a structured reply that is not valid.
         asks_again = is_structured and self.own_default is not MISSING
@@ -129,9 +132,7 @@ class Agent(Workflow):
         )
         if layers.limit is not None:
             turns = lesser(turns, layers.limit)
-        step = costs.step("agent")
         more_steps = per_turn - 1 + layers.other_steps
-        turn = costs.seq([step, each, asking, costs.repeat(layers.tool_attempts, using)])
         others = (
             lesser(turns * more_steps + layers.steps + layers.other_steps, limit - turns)
             if isinstance(limit, int) and isinstance(turns, int)
@@ -148,7 +149,17 @@ class Agent(Workflow):
         else:
             last = costs.FREE if layers.limit is None else each
         stepping = costs.repeat(others if may_loop or more_steps > 1 else 0, costs.step("tools"))
-        m.spend(costs.seq([*once, costs.repeat(turns, turn), stepping, last]))
+        loop = AgentLoop(
+            step="agent",
+            request=asking,
+            tool=costs.repeat(layers.tool_attempts, using),
+            with_each_turn=each,
+            # LangChain's agent binds the tools anew, and so drops the setting.
+            one_at_a_time=self.own_default is MISSING
+            and all(isinstance(o, ChatModel) and o.one_at_a_time for o in options(model)),
+            final=last,
+        )
+        m.spend(costs.seq([*once, loop.cost(m, turns), stepping]))
         upward = [
             Command(m, c.as_arguments(without="graph"))
             for c in options(commands)

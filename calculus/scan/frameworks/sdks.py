@@ -9,13 +9,14 @@ from calculus.providers import clients
 from calculus.providers.clients import SDK_CLASSES, SDK_METHODS, SDK_RESOURCES
 from calculus.scan import costs
 from calculus.scan.frameworks import selling
+from calculus.scan.frameworks.agent_loop import (
+    AgentLoop,
+    dearest_tool,
+)
 from calculus.scan.frameworks.common import (
     REPLY,
     Model,
     any_hosted,
-    call_back,
-    cost_of,
-    for_each_tool_call,
     members,
     output_cap,
     plain_call,
@@ -26,7 +27,7 @@ from calculus.scan.frameworks.selling import Selling
 from calculus.scan.python import opaque
 from calculus.scan.python.containers import Dict
 from calculus.scan.python.framework import Framework, Limit, Meaning, Meanings
-from calculus.scan.python.libraries import External
+from calculus.scan.python.libraries import External, patch
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import NONE, Args, Opaque, Value, join, options, text_of
 
@@ -93,6 +94,9 @@ class Client(Value):
             else Client(self._framework, self.settings, (*self._path, name)[-4:])
         )
 
+    def set_attr(self, m: Machine, name: str, value: Value) -> None:
+        patch(m, name, value)
+
     def call(self, m: Machine, args: Args) -> Value:
         *_, parent, owner, verb = ("", "", "", *self._path)
         if verb in ("with_options", "copy"):
@@ -126,10 +130,9 @@ class Client(Value):
 
     def _run_tools(self, m: Machine, args: Args) -> Value:
         tools = [tool for tool in members(m, args.get(None, "tools")) if not isinstance(tool, Dict)]
-        used = for_each_tool_call(m, cost_of(m, (partial(call_back, m, tool) for tool in tools)))
-        rounds = _MAX_ITERATIONS.most(m, args.get(None, "max_iterations"))
         request = _model(m, SDK_RESOURCES["messages"], args, self.settings).request(m)
-        m.spend(costs.repeat(rounds, costs.seq([costs.step("turn"), request, used])))
+        loop = AgentLoop(request=request, tool=dearest_tool(m, tools))
+        loop.run(m, _MAX_ITERATIONS, args.get(None, "max_iterations"))
         return REPLY
 
 

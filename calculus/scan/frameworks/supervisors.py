@@ -5,6 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from calculus.scan import costs
+from calculus.scan.frameworks import callbacks
+from calculus.scan.frameworks.agent_loop import (
+    AgentLoop,
+    dearest_tool,
+)
 from calculus.scan.frameworks.common import (
     built,
     cost_of,
@@ -13,8 +18,9 @@ from calculus.scan.frameworks.common import (
 )
 from calculus.scan.frameworks.graph_parts import START
 from calculus.scan.frameworks.langchain import Runnable, invoke, sequence
+from calculus.scan.frameworks.langchain_tools import use_tool
 from calculus.scan.frameworks.langgraph import Builder
-from calculus.scan.frameworks.prebuilt import Agent, tool_round
+from calculus.scan.frameworks.prebuilt import Agent
 from calculus.scan.python.containers import Entries, List
 from calculus.scan.python.framework import Limit, Meanings
 from calculus.scan.python.machine import Machine
@@ -86,12 +92,12 @@ class _Executor(Runnable):
     def run(self, m: Machine, given: Value, config: Entries) -> Value:
         args = self._args
         m.was_run.add(self.place.key)
+        self.notify(m, callbacks.given(args.named))
         asking = cost_of(m, [lambda: invoke(m, args.get(0, "agent"), LOOSE, config)])
-        limit = args.get(None, "max_iterations", default=MISSING)
-        MAX_ITERATIONS.note_default(m, limit)
-        turns = MAX_ITERATIONS.most(m, limit)
-        _, using = tool_round(m, members(m, args.get(1, "tools")), [])
-        turn = costs.seq([costs.step("turn"), asking, using])
-        last = asking if "early_stopping_method" in args.named else costs.FREE
-        m.spend(costs.seq([costs.repeat(turns, turn), last]))
+        loop = AgentLoop(
+            request=asking,
+            tool=dearest_tool(m, members(m, args.get(1, "tools")), use_tool),
+            final=asking if "early_stopping_method" in args.named else costs.FREE,
+        )
+        loop.run(m, MAX_ITERATIONS, args.get(None, "max_iterations", default=MISSING))
         return DATA

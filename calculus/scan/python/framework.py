@@ -70,11 +70,11 @@ class Framework:
     """What any other dotted name in its packages means. With None, a call of it is an unknown."""
     annotated: Callable[[Machine, External, str], Value | None] | None = None
     """The value of a parameter or field that is annotated with one of its types."""
-    subclassed: Callable[[Instance], Value | None] | None = None
+    subclassed: Callable[[Machine, Instance], Value | None] | None = None
     """What the program's subclass inherits from a class that by itself calls no model."""
     piped: Callable[[Machine, Value, Value], Value | None] | None = None
     """What it makes of `a | b`."""
     model_methods: Mapping[str, Method] = field(default_factory=dict)
     """Methods that show an unknown object to be one of its models, such as `bind_tools`."""
     chain_methods: Mapping[str, Method] = field(default_factory=dict)
-    """Methods that join a prompt, a parser or the like to what may call a model."""
+    """Methods that may lead from a prompt, a parser or the like to a model call."""

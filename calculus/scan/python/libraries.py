@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from calculus.scan.python import opaque
 from calculus.scan.python.framework import Framework, Meaning
 from calculus.scan.python.machine import Machine
-from calculus.scan.python.values import FOREIGN, Args, Opaque, Trust, Value
+from calculus.scan.python.values import FOREIGN, Args, Const, Opaque, Trust, Value
 
 T = TypeVar("T")
 
@@ -36,6 +36,8 @@ _NEVER_LOCAL = re.compile(
     r"(langchain|langgraph)(_(core|openai|anthropic|community|swarm|supervisor)(_.*)?)?"
     r"|crewai|openai|anthropic|typing|os|asyncio|json|logging"
 )
+_CREDENTIAL = re.compile("api_(key|type|version)|organization|project")
+_RUNS = re.compile(r"(\b|_)a?(invoke|stream|batch|generate|create|parse|run|call|kickoff)(\b|_)")
 _HOLDS_ANYTHING = {"session_state", "user_session", "g", "current_app", "modules"}
 
 
@@ -85,6 +87,17 @@ class Libraries:
         return found
 
 
+def patch(m: Machine, name: str, value: Value) -> None:
+    """The program assigns to a framework's attribute, which may change what the framework does."""
+    if not _CREDENTIAL.search(name):
+        m.assume(f"assigning to the framework's `{name}` changes no run's calls or limits")
+    if not isinstance(value, Const) and _RUNS.search(name):
+        why = "the model calls of the code that replaces the framework's own"
+        m.run(m.place("other", name), lambda: m.unseen(name, why=why))
+    else:
+        opaque.lend(m, Args([value]))
+
+
 class External(Value):
     def __init__(self, dotted: str, meaning: Meaning | None, framework: Framework | None) -> None:
         self.dotted, self.meaning, self.name = dotted, meaning, dotted.rpartition(".")[2]
@@ -99,6 +112,12 @@ class External(Value):
             return Opaque(name, Trust.LOOSE)
         is_short = self.dotted.count(".") < 12
         return m.libraries.external(f"{self.dotted}.{name}") if is_short else FOREIGN
+
+    def set_attr(self, m: Machine, name: str, value: Value) -> None:
+        if self.framework:
+            patch(m, name, value)
+        else:
+            opaque.lend(m, Args([value]))
 
     def item(self, m: Machine, key: Value) -> Value:
         return self if self.name[:1].isupper() else self._as_data().item(m, key)

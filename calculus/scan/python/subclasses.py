@@ -43,7 +43,7 @@ def base_of(m: Machine, instance: Instance, base: libraries.External, args: Args
     if hasattr(made, "instance"):  # it runs the subclass's methods
         made.instance = instance
     adapt = base.framework and base.framework.subclassed
-    return (adapt and isinstance(made, Opaque) and adapt(instance)) or made
+    return (adapt and isinstance(made, Opaque) and adapt(m, instance)) or made
 
 
 def inherited(m: Machine, instance: Instance, base: Value, name: str) -> Value:
