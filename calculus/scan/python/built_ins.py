@@ -81,7 +81,8 @@ def _list(m: Machine, args: Args, kind: type[List] = List) -> Value:
     if args.get(0).is_instance:
         special.may_call(m, [args.get(0)], special.SIZE)
     items = args.get(0).items(m) if args.positional else EMPTY
-    return kind(m, items.some() if len(args.values) > 1 else items)  # a deque may have a limit
+    has_limit = args.get(1, "maxlen") != NONE
+    return operators.BoundedQueue(m, items.some()) if has_limit else kind(m, items)
 
 
 means("builtins.list", "collections.deque")(_list)
@@ -95,7 +96,7 @@ def _set(m: Machine, args: Args) -> Value:
     return List(m, items)
 
 
-@means("builtins.sorted", "builtins.reversed")
+@_iterator("builtins.reversed")
 def _reordered(m: Machine, args: Args) -> Value:
     if args.get(0).is_instance:
         special.may_call(m, [args.get(0)], special.SIZE)
@@ -103,6 +104,9 @@ def _reordered(m: Machine, args: Args) -> Value:
     keys = mapped(m, Args([args.named["key"], items])) if "key" in args.named else items.each
     special.may_call(m, [keys], special.ORDER)
     return List(m, replace(items, exact=None))
+
+
+means("builtins.sorted")(_reordered)
 
 
 @means("builtins.len")

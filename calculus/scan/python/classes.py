@@ -66,6 +66,9 @@ def define(m: Machine, node: ast.ClassDef) -> Value:
         special.apply(m, member, ["__set_name__"], made, Const(name))
     if register := made.find("__init_subclass__", after=made):
         register.call(m, replace(keywords, positional=[made]))
+    for name in ("__new__", "__init__") if made.extends(*_ENUMS) else ():
+        if hook := made.find(name):  # it makes each member
+            opaque.call_back(m, hook)
     if meta:
         if start := meta.find("__init__"):
             start.call(m, replace(keywords, positional=[made, *parts]))
@@ -84,13 +87,15 @@ class Class(Value):
             expressions.evaluate(m, b.value if isinstance(b, ast.Subscript) else b)
             for b in node.bases
         ]
-        self.attributes = m.slots()
+        self.attributes = m.slots(shows_missing=True)
         outer = m.frame
         name = ".".join(filter(None, (outer.name, node.name)))
         self.frame = Frame(outer.module, self.attributes, name, outer, is_class=True)
         outer.is_captured = True
         defined = len(m.defined)
-        m.inside(self.frame, lambda: m.costed(lambda: statements.execute(m, node.body)))
+        body = partial(m.costed, partial(statements.execute, m, node.body))
+        m.spend(m.inside(self.frame, body)[1])
+        self.attributes.shows_missing = False
         for function in m.defined[defined:]:
             if function.qualified == f"{name}.{function.name}":
                 function.owner = self
@@ -104,6 +109,11 @@ class Class(Value):
         self.lineage: list[Class] = [self, *_linearised(self._parents)]
         self.is_relevant = any(owner.module.file not in m.far for owner in self.lineage)
         self.externals = [b for c in self.lineage for b in c.bases if not isinstance(b, Class)]
+        for name, member in list(self.attributes.items()):
+            if MISSING in options(member):  # its body does not always define it
+                m.write(self.attributes, name, present(member, self.find(name, self) or NEVER))
+            elif isinstance(member, Const) and [b.name for b in self.externals] == ["Enum"]:
+                m.write(self.attributes, name, Const((self.name, member.value)))  # equals no value
         kinds = [metaclass, *(parent.metaclass for parent in self._parents)]
         self.metaclass: Class | None = max(
             (kind for kind in kinds if isinstance(kind, Class)),
@@ -122,6 +132,16 @@ class Class(Value):
         return next(
             (c.attributes[name] for c in self.lineage[start:] if name in c.attributes), None
         )
+
+    @property
+    def generates_init(self) -> bool:
+        """Whether `dataclass` gives it an `__init__` in place of any that it inherits."""
+        for owner in self.lineage:
+            if "__init__" in owner.attributes:
+                break
+            if any(expressions.hint(d) == "dataclass" for d in owner.node.decorator_list):
+                return True
+        return False
 
     def members(self) -> dict[str, Value]:
         """What it defines or inherits."""
@@ -215,7 +235,7 @@ class Class(Value):
             return join(made, self._initialised(m, args, Instance(m, self, is_typical=True)))
         if not isinstance(made, Instance) or self not in made.owner.lineage:
             return made
-        if start := made.method(m, "__init__"):
+        if not made.owner.generates_init and (start := made.method(m, "__init__")):
             made.is_typical |= self.extends("BaseSettings")
             start.call(m, args)
         else:
@@ -268,8 +288,11 @@ class Instance(Value):
                 m, name, present(value, LOOSE if isinstance(default, Field) else default or NEVER)
             )
         for name in fields.keys() - self.attributes.keys() if not self.is_typical else ():
-            if isinstance(default := owner.find(name), Field):
+            default = fields[name][0].find(name)
+            if isinstance(default, Field):
                 assign(m, name, default.default(m))
+            elif default and default is not owner.find(name):  # hidden by what is no field
+                assign(m, name, join(default, owner.find(name) or NEVER))
         for base in owner.externals:
             if isinstance(base, libraries.External) and base.meaning and not base.is_harmless:
                 m.write(self.attributes, _BASE, subclasses.base_of(m, self, base, args))
@@ -376,6 +399,8 @@ class Instance(Value):
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         """To assign `MISSING` is to delete."""
         given = [] if value is MISSING else [value]
+        if name == "__class__" and isinstance(value, Class):
+            special.called_back(m, Instance(m, value))
         if hook := self.method(m, "__setattr__" if given else "__delattr__"):
             hook.call(m, Args([Const(name), *given]))
         else:
@@ -425,7 +450,8 @@ class Instance(Value):
         return Items(None, each.call(m, Args(more=Num(0, None))))
 
     def truth(self, m: Machine) -> bool | None:
-        return None if self.owner.find("__len__") or self.owner.find("__bool__") else True
+        is_own = special.defines(self, special.TRUTH)
+        return None if is_own or subclasses.may_be_false(self.owner) else True
 
     def signature(self, m: Machine) -> Hashable:
         return Instance, self.node

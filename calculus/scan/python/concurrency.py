@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from calculus.core.resources import Amount, greater
-from calculus.scan.python import lazy, opaque
+from calculus.scan.python import lazy, opaque, special
 from calculus.scan.python.built_ins import first, mapped
 from calculus.scan.python.containers import EMPTY, List, entries_from
 from calculus.scan.python.framework import Meanings
@@ -23,12 +23,14 @@ _AT_ONCE = "no task or thread sets a value and puts it back while another reads 
 @means("asyncio.create_task", "asyncio.ensure_future")
 def _task(m: Machine, args: Args) -> Value:
     m.assume(_AT_ONCE)
+    special.may_call(m, args.values, special.AWAIT)
     return first(m, args)
 
 
 @means("asyncio.gather")
 def _gather(m: Machine, args: Args) -> Value:
     m.assume(_AT_ONCE)
+    special.may_call(m, args.values, special.AWAIT)
     return List(m, Items.of(args.positional).plus(Items(None, args.more) if args.more else EMPTY))
 
 

@@ -82,6 +82,8 @@ def hint(node: ast.expr) -> str:
 
 def tested(m: Machine, value: Value) -> bool | None:
     truth = value.truth(m)
+    if truth is False and any(getattr(option, "maker", None) for option in options(value)):
+        return None  # an iterator is true even when it has nothing left
     if truth is None and m.special_names:
         special.apply(m, value, special.TRUTH)
     return truth
@@ -232,6 +234,12 @@ def _set(m: Machine, node: ast.Set) -> Value:
     return operators.Set(m, listed if distinct else listed.some())
 
 
+def _mapping(m: Machine, value: Value) -> Entries:
+    """What `**` finds in it."""
+    special.may_use(m, [option for option in options(value) if option.is_instance])
+    return entries_of(m, value)
+
+
 def _dict(m: Machine, node: ast.Dict) -> Value:
     keys = [key.value for key in node.keys if isinstance(key, ast.Constant)]
     if len(keys) == len(node.keys):
@@ -239,7 +247,7 @@ def _dict(m: Machine, node: ast.Dict) -> Value:
     entries = Entries({})
     for key, value in zip(node.keys, node.values, strict=True):
         if key is None:
-            entries = entries.updated(entries_of(m, evaluate(m, value)))
+            entries = entries.updated(_mapping(m, evaluate(m, value)))
         else:
             special.may_call(m, [hashed := evaluate(m, key)], special.KEY)
             entries = entries.with_item(hashed, evaluate(m, value))
@@ -259,7 +267,7 @@ def arguments(m: Machine, node: ast.Call) -> Args:
         if keyword.arg:
             args.named[keyword.arg] = value
         else:
-            entries = entries_of(m, value)
+            entries = _mapping(m, value)
             args.named |= {
                 k: v for k, v in entries.known.items() if isinstance(k, str) and v is not MISSING
             }
@@ -363,6 +371,8 @@ def _yield(m: Machine, node: ast.Yield | ast.YieldFrom) -> Value:
         add = m.frame.yields.do_append if isinstance(node, ast.Yield) else m.frame.yields.do_extend
         add(m, Args([value]))
         lazy.suspend(m)
+        if isinstance(node.value, ast.Name) and isinstance(value, (List, Dict)):
+            _keep(m, node.value.id, lambda own: join(own, LOOSE))  # its taker may change it
     return LOOSE
 
 

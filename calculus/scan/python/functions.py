@@ -317,8 +317,9 @@ def decorated(m: Machine, value: Value, decorators: Sequence[ast.expr]) -> Value
                 trust = max(Trust.DATA, getattr(default, "trust", Trust.DATA))
                 value.defaults[key] = Opaque(key, trust)
     for node in reversed(decorators):
-        # Making a decorator spends nothing, whatever library it is from.
-        decorator, _ = m.costed(partial(expressions.evaluate, m, node))
+        decorator, cost = m.costed(partial(expressions.evaluate, m, node))
+        if decorator.is_live:  # making a library's decorator spends nothing
+            m.spend(cost)
         if decorator != NEVER:
             name = expressions.hint(node)
             value = join(*(_decorate(m, option, value, name) for option in options(decorator)))

@@ -134,9 +134,7 @@ class Lazy:
         outer = m.frame, m.line, m.unit, m.context, m.stack
         m.frame, m.line, m.unit, m.context, m.stack = self._where
         try:
-            if not all(covered):
-                self._interpret_again(m)
-            self._write_again(m, slots)
+            self._write_again(m, slots, [] if all(covered) else self._interpret_again(m))
             value, cost = self._revised
             if cost not in (self._cost, costs.FREE) and self._status.peek(_PENDING) != Const(cost):
                 m.write(self._status, _PENDING, Const(cost))
@@ -157,15 +155,16 @@ class Lazy:
                 if widen(m, known, value) is not known:
                     m.write(m.later_results, option, join(known, value))
 
-    def _write_again(self, m: Machine, touched: list[_Slot]) -> None:
+    def _write_again(self, m: Machine, touched: list[_Slot], revised: list[_Slot]) -> None:
         """What it writes may come after the writes that have just been made."""
         disturbed = [slot for slot in touched if slot[0].peek(slot[1]) is not self._last[slot]]
         if disturbed and self._wrote and self._status.peek(_DISTURBED) is None:
             m.write(self._status, _DISTURBED, TRUE)
         self._only_appends &= all(map(self._has_grown, disturbed))
-        for (slots, key), written in self._wrote.items():
-            if (now := slots.peek(key)) is None or not (disturbed or (slots, key) in touched):
+        for slots, key in dict.fromkeys([*touched, *revised]):
+            if (written := self._wrote.get((slots, key))) is None:
                 continue
+            now = slots.peek(key) or written
             if self._only_appends and isinstance(now, Items):  # the lengths have been added up
                 m.assume("tasks, threads and generators add as much to a list whenever they run")
             elif (wider := widen(m, now, join(now, written))) is not now:
@@ -179,7 +178,9 @@ class Lazy:
             last.high is not None and greater(now.high, last.high) == now.high
         )
 
-    def _interpret_again(self, m: Machine) -> None:
+    def _interpret_again(self, m: Machine) -> list[_Slot]:
+        """Returns the slots that it then writes."""
+
         def work() -> tuple[Any, Any, Any]:
             for (slots, key), value in self._finds.items():
                 m.write(slots, key, value)
@@ -191,9 +192,11 @@ class Lazy:
             (self._revised, passed), reads, before = m.imagining(work)
         finally:
             m.importing = importing
-        for slot in filter(before.__contains__, passed):
+        revised = [slot for slot in passed if slot in before]
+        for slot in revised:
             self._wrote[slot] = join(self._wrote.get(slot, NEVER), *passed[slot])
         self._watch(reads)
+        return revised
 
 
 def _watchers(slots: Slots, key: Any) -> Sequence[Lazy]:

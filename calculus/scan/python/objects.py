@@ -7,6 +7,7 @@ from functools import partial
 from calculus.scan.python import descriptors, opaque, special, subclasses
 from calculus.scan.python.classes import Bases, Class, Instance
 from calculus.scan.python.containers import entries_of
+from calculus.scan.python.expressions import hint
 from calculus.scan.python.framework import Meaning, Meanings
 from calculus.scan.python.functions import Function, Partial
 from calculus.scan.python.machine import Machine
@@ -181,6 +182,9 @@ def _marks(kind: str) -> Meaning:
         while isinstance(inner := getattr(function, "function", None), Value):
             function = inner
         if isinstance(function, Function):
+            decorators = map(hint, getattr(function.node, "decorator_list", ()))
+            if kind == "staticmethod" and kind not in decorators:  # it has other uses too
+                return Partial(args.get(0), Args())
             function.kind = kind
         return args.get(0)
 

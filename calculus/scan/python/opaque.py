@@ -64,9 +64,7 @@ _READS = set(
 )
 # These leave a collection as it is, but hand out its items.
 _BORROWS = re.compile(r"itertools\.|random\.(?!shuffle)|heapq\.(n|merge)|collections\.Counter")
-_METHOD_OF_A_TYPE = re.compile(
-    r"builtins\.(list|dict|set)\.(?!fromkeys)|builtins\.\w*(Error|Exception)$"
-)
+_METHOD_OF_A_TYPE = re.compile(r"builtins\.(list|dict|set)\.|builtins\.\w*(Error|Exception)$")
 _KEEPS_NO_CALLBACK = set(
     """
     print isinstance issubclass callable id repr signature iscoroutinefunction
@@ -141,7 +139,7 @@ def library_call(m: Machine, dotted: str, args: Args) -> Opaque:
         return Opaque(keys=keys_of(*args.values))
     package = dotted.partition(".")[0] if "." in dotted else ""
     if name == "shuffle" or _METHOD_OF_A_TYPE.match(dotted):
-        changed = args.values
+        changed = args.values[name == "fromkeys" :]
     elif _BORROWS.match(dotted):
         changed = [part for value in args.values for o in options(value) for part in _held(o)]
     elif package in _READS:

@@ -83,6 +83,13 @@ class Set(List):
         return replace(self.content, exact=None) if self.content.low > 1 else self.content
 
 
+class BoundedQueue(List):
+    """A deque with a limit, which drops an item when it gets one too many."""
+
+    def replace(self, m: Machine, content: Items) -> Value:
+        return super().replace(m, content.some())
+
+
 def _pairs(left: Value, right: Value) -> list[tuple[Value, Value]]:
     return list(itertools.product(options(left), options(right)))
 
@@ -264,6 +271,12 @@ def _compare(m: Machine, op: type, a: Value, b: Value) -> bool | None:
     x, y = as_num(a), as_num(b)
     if x and y:
         answer = _ordered(op, x, y)
+        if (
+            op is ast.Is
+            and answer
+            and not all(type(getattr(v, "value", 0)) is bool for v in (a, b))
+        ):
+            return None  # equal numbers may be different objects
         m.comparisons += answer is not None
         return answer
     if isinstance(a, Const) and isinstance(b, Const):
@@ -274,7 +287,8 @@ def _compare(m: Machine, op: type, a: Value, b: Value) -> bool | None:
             return None
     other = b if a == NONE else a if b == NONE else None
     if op in (ast.Is, ast.Eq) and other is not None and not isinstance(other, Opaque):
-        return False if other.truth(m) is not None or isinstance(other, (List, Dict, Num)) else None
+        is_object = other.is_instance or isinstance(other, (List, Dict, Num))
+        return False if is_object or other.truth(m) is not None else None
     return None
 
 

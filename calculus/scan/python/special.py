@@ -48,6 +48,7 @@ STR = ("__str__", *REPR)
 FORMAT = ("__format__", *STR)
 TEXT, KEY, SIZE = frozenset(FORMAT), _names("hash eq"), _names("len length_hint reversed")
 ORDER, NUMBER = _names("lt le gt ge eq"), _names("int index float")
+AWAIT = _names("await")
 ITERATION = _names("iter next getitem len")
 COPYING = _names("copy deepcopy reduce reduce_ex getstate setstate getnewargs getnewargs_ex")
 # These run where the code that makes an object, or its class, is followed.

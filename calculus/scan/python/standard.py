@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -26,6 +27,7 @@ from calculus.scan.python.values import (
     DATA,
     FALSE,
     LOOSE,
+    NEVER,
     Args,
     Const,
     Items,
@@ -35,13 +37,13 @@ from calculus.scan.python.values import (
     Trust,
     Value,
     join,
+    options,
     present,
     text_of,
 )
 
 means = Meanings()
 
-means("builtins.dict", "collections.OrderedDict")(lambda m, args: Dict(m, entries_from(m, args)))
 means("dataclasses.field", "pydantic.Field", "pydantic.PrivateAttr")(
     lambda m, args: descriptors.Field(args)
 )
@@ -63,6 +65,12 @@ means(
 )(lambda m, args: Opaque("", Trust.FOREIGN))
 
 
+@means("builtins.dict", "collections.OrderedDict")
+def _dict(m: Machine, args: Args) -> Value:
+    special.may_use(m, [option for option in options(args.get(0)) if option.is_instance])
+    return Dict(m, entries_from(m, args))
+
+
 @means("builtins.globals")
 def _globals(m: Machine, args: Args) -> Value:
     variables = m.frame.module.variables
@@ -79,15 +87,20 @@ def _wraps(m: Machine, args: Args) -> Value:
 means("functools.update_wrapper")(_wraps)
 
 
-def copied(m: Machine, value: Value, depth: int) -> Value:
+def copied(m: Machine, value: Value, depth: int, made: dict[int, Value] | None = None) -> Value:
+    """A copy to that depth. What the original holds twice, the copy does too."""
+    made = {} if made is None else made
     if isinstance(value, OneOf):
-        return join(*(copied(m, option, depth) for option in value.options))
-    if not depth:
-        return value
+        return join(*(copied(m, option, depth, made) for option in value.options))
+    if depth and id(value) not in made:
+        made[id(value)] = _copy(m, value, partial(copied, m, depth=depth - 1, made=made))
+    return made[id(value)] if depth else value
+
+
+def _copy(m: Machine, value: Value, inner: Callable[[Value], Value]) -> Value:
     if special.defines(value, special.COPYING):
         special.may_call(m, [value], special.COPYING)
         return join(value, LOOSE)
-    inner = partial(copied, m, depth=depth - 1)
     if isinstance(value, List):
         items = value.content
         exact = None if items.exact is None else Items.of(map(inner, items.exact))
@@ -145,15 +158,27 @@ class _Cached(Value):
     is_live = True
 
     def __init__(self, m: Machine, function: Value) -> None:
-        self.function, self.name, self._results = function, function.name, m.slots()
+        self.function, self.name, self._results = (
+            function,
+            function.name,
+            m.slots(shows_missing=True),
+        )
 
     def call(self, m: Machine, args: Args) -> Value:
-        result = self.function.call(m, args)
-        if isinstance(result, (List, Dict, classes.Instance)):
-            key = tuple(value for value in args.values if isinstance(value, Const))
-            first = self._results.get(key, result)
-            m.write(self._results, key, first)
-            return join(first, result)
+        special.may_call(m, args.values, special.KEY)
+        # The arguments that are known tell some calls apart.
+        key = tuple(value if isinstance(value, Const) else None for value in args.positional)
+        earlier = [
+            present(self._results[other])
+            for other in self._results
+            if all(None in pair or pair[0] == pair[1] for pair in zip(key, other, strict=False))
+        ]
+        known = present(self._results.get(key, NEVER))
+        run = partial(self.function.call, m, args)
+        result = m.choose([run, lambda: join(*earlier)]) if earlier else run()
+        # A model or a workflow that the same arguments make again is taken for the first one.
+        if known == NEVER or opaque.is_data(result):
+            m.write(self._results, key, join(known, result))
         return result
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from calculus.core.resources import Amount
@@ -61,7 +61,22 @@ def execute(m: Machine, block: Sequence[ast.stmt]) -> Value:
     return NONE
 
 
+@cache
+def _calls_by_name(node: ast.expr) -> list[tuple[str, ast.Call]]:
+    calls = (part for part in ast.walk(node) if isinstance(part, ast.Call))
+    return [(call.func.id, call) for call in calls if isinstance(call.func, ast.Name)]
+
+
+def _make_calls(m: Machine, kind: ast.expr | None) -> None:
+    """Of an annotation or an exception's type, only calls of the program's functions matter."""
+    for name, call in _calls_by_name(kind) if isinstance(kind, (ast.Call, ast.Subscript)) else ():
+        if name.islower() and isinstance(variables.look_up(m, name), functions.Function):
+            _any_of(m, [partial(expressions.evaluate, m, call)])
+
+
 def _assign(m: Machine, node: ast.Assign | ast.AnnAssign) -> None:
+    if isinstance(node, ast.AnnAssign) and m.frame.function is None:
+        _make_calls(m, node.annotation)
     if node.value is not None:
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
         outer, m.target = m.target, expressions.hint(targets[0])
@@ -188,6 +203,8 @@ def _any_of(m: Machine, steps: Sequence[Callable[[], Value]]) -> Value:
 
 def _try(m: Machine, node: ast.Try | ast.TryStar) -> None:
     def handle(handler: ast.ExceptHandler) -> Value:
+        for earlier in node.handlers[: node.handlers.index(handler) + 1]:
+            _make_calls(m, earlier.type)
         if handler.name:
             variables.bind(m, handler.name, LOOSE)
         return execute(m, handler.body)
@@ -212,30 +229,29 @@ def _try(m: Machine, node: ast.Try | ast.TryStar) -> None:
         attempt()
 
 
-def _with(m: Machine, node: ast.With | ast.AsyncWith) -> None:
-    managers, since = [], len(m.deferred)
+def _with(m: Machine, node: ast.With | ast.AsyncWith, start: int = 0) -> Value:
+    if start == len(node.items):
+        return execute(m, node.body)
+    item, since = node.items[start], len(m.deferred)
     prefix = "__a" if isinstance(node, ast.AsyncWith) else "__"
-    for item in node.items:
-        managers.append(manager := expressions.evaluate(m, item.context_expr))
-        entered = m.for_any(options(manager) or [LOOSE], partial(_enter, m, f"{prefix}enter__"))
-        if item.optional_vars:
-            variables.assign(m, item.optional_vars, entered)
-    names = {expressions.hint(item.context_expr) for item in node.items}
-    if names.isdisjoint(_SWALLOWING) and not any(
-        o.swallows or isinstance(o, (classes.Instance, List)) for v in managers for o in options(v)
+    manager = expressions.evaluate(m, item.context_expr)
+    entered = m.for_any(options(manager) or [LOOSE], partial(_enter, m, f"{prefix}enter__"))
+    if item.optional_vars:
+        variables.assign(m, item.optional_vars, entered)
+    body = partial(_with, m, node, start + 1)
+    if expressions.hint(item.context_expr) not in _SWALLOWING and not any(
+        o.swallows or isinstance(o, (classes.Instance, List)) for o in options(manager)
     ):
-        execute(m, node.body)
-        return
-
-    def attempt() -> Value:  # such a manager may swallow an exception
-        return _guarded(m, lambda: execute(m, node.body), [lambda: NONE], (), False)
+        return body()
 
     def close(_: object) -> None:
-        for manager in reversed(managers):
-            special.apply(m, manager, [f"{prefix}exit__"], LOOSE, LOOSE, LOOSE)
-            lazy.used_up(m, manager, since, is_drained=True)
+        special.apply(m, manager, [f"{prefix}exit__"], LOOSE, LOOSE, LOOSE)
+        lazy.used_up(m, manager, since, is_drained=True)
 
-    m.pass_on(m.catch(EVERY_EXIT, attempt), close)
+    # Such a manager may swallow an exception.
+    return m.pass_on(
+        m.catch(EVERY_EXIT, partial(_guarded, m, body, [lambda: NONE], (), False)), close
+    )
 
 
 def _enter(m: Machine, method: str, manager: Value) -> Value:
@@ -319,9 +335,13 @@ def _remove(m: Machine, subject: Dict, key: Value) -> Value:
 
 
 def _define(m: Machine, node: ast.FunctionDef | ast.ClassDef) -> None:
-    made = (
-        classes.define(m, node) if isinstance(node, ast.ClassDef) else functions.Function(m, node)
-    )
+    if isinstance(node, ast.ClassDef):
+        made = classes.define(m, node)
+    else:
+        made, spec = functions.Function(m, node), node.args
+        for parameter in (*spec.posonlyargs, *spec.args, *spec.kwonlyargs):
+            _make_calls(m, parameter.annotation)
+        _make_calls(m, node.returns)
     variables.bind(m, node.name, functions.decorated(m, made, node.decorator_list))
 
 

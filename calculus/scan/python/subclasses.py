@@ -27,6 +27,7 @@ _PASSIVE = re.compile(
     r"object|ABC|Generic|Protocol|Base(Model|Settings)|SQLModel|Thread|Process|NamedTuple|TypedDict"
     r"|\w*Enum|\w*(Error|Exception|Warning)|dict|list|set|tuple|str|int|\w*Dict|User\w+|\w*Mapping"
 )
+_MAY_BE_FALSE = re.compile(r"\w*([dD]ict|[lL]ist|[sS]et|Mapping)|tuple|str|int|deque|Counter")
 # With one of these replaced, a model or a tool node is no longer the one that we know.
 _CORE = ("_generate", "_agenerate", "_call", "_acall", "_stream", "_astream", "_func", "_afunc")
 _ENTRANCES = ("invoke", "ainvoke", "stream", "astream", "generate", "agenerate")
@@ -56,6 +57,10 @@ def inherited(m: Machine, instance: Instance, base: Value, name: str) -> Value:
     ):
         return Opaque(name, Trust.FOREIGN, instance.name)
     return found
+
+
+def may_be_false(owner: Class) -> bool:
+    return any(_MAY_BE_FALSE.fullmatch(base.name) for base in owner.externals)
 
 
 def calls_back(owner: Class) -> bool:

@@ -14,7 +14,9 @@ from calculus.scan.python.values import Const, Opaque, Trust, Value, named
 def look_up(m: Machine, name: str) -> Value:
     frame: Frame | None = m.frame
     while frame is not None:
-        if (value := frame.variables.get(name)) is not None:
+        is_visible = frame is m.frame or not frame.is_class
+        scope = frame.shared.get(name, frame.variables)
+        if is_visible and (value := scope.get(name)) is not None:
             return modules.resolved(m, value)
         frame = frame.parent
     module = m.frame.module
