@@ -27,6 +27,7 @@ EXPERIMENTS = {
     "solver": Experiment(),
     "certificates": Experiment(),
     "measured": Experiment(uses_costwright=True),
+    "programs": Experiment(),
     "corpus": Experiment(uses_costwright=True),
     "guards": Experiment(PEERS),
     "ledgers": Experiment(PEERS),

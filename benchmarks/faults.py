@@ -10,6 +10,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -115,8 +117,9 @@ FAULTS = [
 # fmt: on
 
 
-def hunt(fault: Fault, programs: int = 2000) -> dict[str, Any] | None:
-    """The first disagreement within that many programs."""
+@contextmanager
+def planted(fault: Fault) -> Iterator[str]:
+    """A folder that holds a copy of the package with the fault in it."""
     with tempfile.TemporaryDirectory() as folder:
         copy = shutil.copytree(ROOT / "calculus", Path(folder, "calculus"))
         path = copy / f"{fault.module}.py"
@@ -125,6 +128,12 @@ def hunt(fault: Fault, programs: int = 2000) -> dict[str, Any] | None:
             raise ValueError(f"{fault.module} does not have `{fault.right}` exactly once")
         path.write_text(source.replace(fault.right, fault.wrong), encoding="utf-8")
         shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
+        yield folder
+
+
+def hunt(fault: Fault, programs: int = 2000) -> dict[str, Any] | None:
+    """The first disagreement within that many programs."""
+    with planted(fault) as folder:
         command = [sys.executable, "-c", _HUNT, str(ROOT), str(programs)]
         return json.loads(subprocess.check_output(command, cwd=folder))
 

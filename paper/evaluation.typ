@@ -131,6 +131,15 @@ Generated inputs have fixed seeds. Speeds are ratios between things timed in the
   ) <cases>
 ])
 
+#measured("programs", r => {
+  let all = r.totals.first()
+  [
+    We also generated #all.programs programs of plain Python and ran each with a stand-in that counts
+    calls. The scanner's bound was exact on #all.exact, higher on #all.loose, a formula on
+    #all.unknown and too low on #all.too_low.
+  ]
+})
+
 #measured("corpus", r => {
   let (ours, theirs) = (one(r.speed, tool: "calc"), one(r.speed, tool: "costwright"))
   [

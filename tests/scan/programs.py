@@ -96,12 +96,16 @@ class Generator:
                 lines.append("    " * (depth + 1) + "global count, flag, table")
         return lines
 
-    def files(self):
-        self.forms_left = self.random.randint(0, 1)
+    def files(self, form=None):
+        self.forms_left = 0 if form else self.random.randint(0, 1)
         others = [kind for kind in FORMS if kind != "module"]
-        library = self.filled("def work():\n BODY", others, 0)
+        library = self.filled("def work():\n " + ("pass" if form else "BODY"), others, 0)
         kinds, self.kinds, self.forms_left = self.kinds, set(), self.random.randint(1, 3)
-        main = [line for _ in range(2) for line in self.block(list(FORMS), 0)]
+        if form:
+            self.forms_left = 0
+            main = self.filled(form, [], 0)
+        else:
+            main = [line for _ in range(2) for line in self.block(list(FORMS), 0)]
         # Whatever the program has changed shows in its count.
         used = [place for place in COUNTERS if re.search(re.escape(place), "".join(main))]
         main += [f"for _ in range({place}): ask()" for place in used]

@@ -15,6 +15,7 @@ from calculus.scan.bounds import assess
 from calculus.scan.project import Project
 from tests.scan.programs import Generator
 
+VERDICTS = ("exact", "loose", "unknown", "too_low")
 RUNS = 6  # with other tosses of the coin, for a program that has one
 LINES = 30_000  # a run is cut off there, and what it has done so far is a run too
 
@@ -29,6 +30,16 @@ class Outcome(NamedTuple):
     @property
     def is_too_low(self):
         return self.bound is not None and self.bound < self.calls
+
+    @property
+    def verdict(self):
+        if self.bound is None:
+            return "unknown"
+        return "too_low" if self.is_too_low else "exact" if self.bound == self.calls else "loose"
+
+    @property
+    def described(self):
+        return f"seed {self.seed}: {self.calls} calls, with a bound of {self.bound}\n{self.source}"
 
 
 class CutOff(BaseException):
@@ -78,9 +89,10 @@ def scanned_bound(folder):
     return min((claim for claim in claims if claim is not None), default=None)
 
 
-def check(seed):
+def check(seed, form=None):
+    """With a `form`, the program has that one and no other."""
     generator = Generator(seed)
-    files = generator.files()
+    files = generator.files(form)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "app").mkdir()
         for name, text in files.items():
