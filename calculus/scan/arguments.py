@@ -9,8 +9,9 @@ from functools import cache, partial
 from calculus.scan.index import Definition, last_name
 from calculus.scan.python import classes, declared, expressions, modules, opaque
 from calculus.scan.python.containers import Dict, List
-from calculus.scan.python.functions import Function, Partial
+from calculus.scan.python.functions import Function, Partial, Repeated
 from calculus.scan.python.machine import Frame, Machine
+from calculus.scan.python.state import RAISE
 from calculus.scan.python.values import LOOSE, Args, Opaque, Trust, Value, join
 from calculus.scan.slicing import Slice, Symbol
 
@@ -32,19 +33,28 @@ class Caller:
                 self._forget(symbol)
         owner = function.owner
         if owner is None or function.kind == "staticmethod":
-            return function.call(m, self.arguments(function))
-
-        def call_on(receiver: Value, method: Function) -> Value:
-            return Partial(method, Args([receiver])).call(m, self.arguments(method, 1))
-
+            return self._through_decorators(function, [])
         receiver: Value = owner
         if function.kind != "classmethod":
             receiver = instance = classes.Instance(m, owner, is_typical=True)
             start = owner.find("__init__")
             if isinstance(start, Function) and start is not function:
-                m.costed(partial(call_on, instance, start))
+                m.costed(lambda: Partial(start, Args([instance])).call(m, self.arguments(start, 1)))
             instance.havoc_reassigned(m)
-        return call_on(receiver, function)
+        return self._through_decorators(function, [receiver])
+
+    def _through_decorators(self, function: Function, receiver: list[Value]) -> Value:
+        """Its callers get what its decorators made of it, which may run it more than once."""
+        m, args = self._m, self.arguments(function, len(receiver))
+        if function.node.decorator_list:
+            home = function.closure or function.module
+            scope = function.owner.attributes if function.owner else home.variables
+            made = scope.peek(function.name)
+            if isinstance(made, Repeated) or (isinstance(made, Function) and made.closure):
+                value = m.through(RAISE, partial(Partial(made, Args(receiver)).call, m, args))
+                if function.node in m.called:
+                    return value or LOOSE
+        return Partial(function, Args(receiver)).call(m, args)
 
     def arguments(self, function: Function, skip: int = 0) -> Args:
         m, spec, args = self._m, function.node.args, Args()

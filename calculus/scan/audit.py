@@ -101,7 +101,7 @@ class Audit:
         if call.is_own or is_whole:
             return keys
         origin, is_method = self._callee(file, line[1], method)
-        if package := origin.model_package:
+        if (package := origin.model_package) and not packages.is_bookkeeping(method):
             return keys | {self._own_unit(file, line[1], package)}
         if origin.installed and method not in packages.RUN_METHODS:
             return keys

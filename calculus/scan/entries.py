@@ -6,6 +6,7 @@ workflow that is built and never run is run once with its defaults.
 
 from __future__ import annotations
 
+import ast
 import gc
 import sys
 import threading
@@ -30,7 +31,7 @@ from calculus.scan.python.machine import FUEL, Frame, Place
 from calculus.scan.python.state import Path
 from calculus.scan.python.values import NONE, Value, options
 from calculus.scan.recording import Recorder, Start
-from calculus.scan.slicing import EagerModules, Slice
+from calculus.scan.slicing import Slice
 from calculus.scan.units import collect
 
 _Defined: TypeAlias = tuple[functions.Function, Path | None]  # with the state to call it in
@@ -66,13 +67,13 @@ def scan(project: Project, progress: Callable[[int, int], None] | None = None) -
 class _Scanner:
     def __init__(self, project: Project, progress: Callable[[int, int], None]) -> None:
         self.project, self._report = project, progress
-        self.m, self.code = Recorder(project, Libraries(FRAMEWORKS)), Slice(project)
-        self.m.eager = EagerModules(self.code)
-        self.m.far = self.code.graph.imports.keys() - self.code.near
+        self.code = Slice(project)
+        self.m = Recorder(project, Libraries(FRAMEWORKS), self.code)
         self.starts: list[Start] = []
         self.failures: list[Unit] = []
         self._caller = Caller(self.m, self.code)
         self._functions: dict[Any, _Defined] = {}
+        self._closures: list[Definition] = []
         self._workflows: list[tuple[Any, Path | None]] = []
         self._called: set[Any] = set()
         self._accounted: set[str] = set()  # the units that earlier starts ran
@@ -95,7 +96,7 @@ class _Scanner:
             if entry in named:
                 self._unused_workflows()
             self._function(entry)
-        while late := [entry for entry in entries if self._is_waiting(entry)]:
+        while late := [entry for entry in (*entries, *self._closures) if self._is_waiting(entry)]:
             self._function(late[0])  # a function that has run since has defined it
         self._unused_workflows()
         audit = Audit(self.m, code, self.starts)
@@ -163,16 +164,34 @@ class _Scanner:
         """Keeps what was defined and built, with the state that it would be used in."""
         m = self.m
         for function in m.defined:
-            if function.node in self.code.definitions:
+            if function.node not in self._functions and (
+                function.node in self.code.definitions or self._encloses_model(function)
+            ):
                 imported = (
                     m.modules.get(function.module.file) is function.module and not function.closure
                 )
-                self._functions.setdefault(function.node, (function, None if imported else setting))
+                self._functions[function.node] = (function, None if imported else setting)
         self._workflows += [
             (workflow, setting) for workflow in m.built if workflow.place.file in self._wanted
         ]
         m.defined.clear()
         m.built.clear()
+
+    def _encloses_model(self, function: functions.Function) -> bool:
+        """Whether it is a closure that was handed a model, and so an entry outside the slice."""
+        file, node = function.module.file, function.node
+        if not function.closure or isinstance(node, ast.Lambda) or file not in self._wanted:
+            return False
+        if node in self.m.called or not (entry := self.code.outline(file).at(node.lineno)):
+            return False
+        held = (function.closure.variables.peek(name) for name in entry.uses.reads)
+        for value in (option for each in held if each for option in options(each)):
+            syntax = getattr(value, "node", None)
+            is_model = syntax in self.code.definitions if value.is_instance else not syntax
+            if value.is_live and is_model and not hasattr(value, "function") and entry.node is node:
+                self._closures.append(entry)
+                return True
+        return False
 
     def _script(self, file: File) -> None:
         m = self.m

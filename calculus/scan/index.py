@@ -17,7 +17,7 @@ from calculus.scan.project import File, Unreadable
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 SCOPES = (*FUNCTIONS, ast.ClassDef)
-_SEPARATORS = str.maketrans(dict.fromkeys(string.punctuation.replace("_", ""), " "))
+_SEPARATORS = bytes(32 if chr(n) in string.punctuation.replace("_", "") else n for n in range(256))
 _CHANGING = ("append", "add", "update", "setdefault", "extend", "insert", "register", "include")
 _KEPT = {"self", "cls", "llm"}  # these say something even as local names
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
@@ -114,7 +114,8 @@ class Definition:
     @cached_property
     def words(self) -> frozenset[str]:
         """All that `uses` may hold, without the dots, and much cheaper to find."""
-        return frozenset(self.text.translate(_SEPARATORS).split())
+        data = self.text.encode(errors="replace")  # bytes are translated much faster
+        return frozenset(data.translate(_SEPARATORS).decode().split())
 
     @cached_property
     def uses(self) -> Uses:

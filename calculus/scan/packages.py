@@ -41,6 +41,12 @@ _DATA_PARTS = _words(
     """
 )
 _DATA_ENDINGS = ("Error", "Exception", "Context", "Message", "Config", "Embeddings", "Loader")
+_BOOKKEEPING = _words(
+    """
+    all_messages close configure from_pretrained get_graph get_state get_state_history get_tools
+    init new_messages setup update_state usage
+    """
+)
 _WORKFLOW_WORDS = _words("agent team workflow swarm crew chain groupchat")
 
 MODEL_KEYWORDS = _words("llm model_client system_prompt prompt messages max_tokens temperature")
@@ -91,3 +97,8 @@ def may_call_model(dotted: str) -> bool:
 def is_workflow(name: str) -> bool:
     """Whether a class's name says that it is an agent or the like."""
     return name[:1].isupper() and name.lower().endswith(tuple(_WORKFLOW_WORDS))
+
+
+def is_bookkeeping(method: str) -> bool:
+    """Whether a method of a model's package only sets it up, or reads what it has kept."""
+    return method.removeprefix("a") in _BOOKKEEPING or method in _BOOKKEEPING

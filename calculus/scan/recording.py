@@ -11,9 +11,11 @@ from calculus.core.terms import Term
 from calculus.scan.findings import Note
 from calculus.scan.project import File, Project
 from calculus.scan.python import opaque
+from calculus.scan.python.functions import Function
 from calculus.scan.python.libraries import Libraries
 from calculus.scan.python.machine import Machine, Place
 from calculus.scan.python.values import Args, Value
+from calculus.scan.slicing import EagerModules, Slice
 
 Line: TypeAlias = tuple[str, int]  # a file's name, and a line of it
 
@@ -41,10 +43,15 @@ class UnseenCall(NamedTuple):
 class Recorder(Machine):
     """An interpreter that keeps the places of its runs and of the calls that it can't see."""
 
-    def __init__(self, project: Project, libraries: Libraries) -> None:
+    def __init__(self, project: Project, libraries: Libraries, code: Slice) -> None:
         super().__init__(project, libraries)
+        self._code, self.eager = code, EagerModules(code)
+        self.far = code.graph.imports.keys() - code.near
         self.unseen_calls = defaultdict[Line, dict[UnseenCall, None]](dict)
         self.run_at = defaultdict[str, set[Line]](set)
+
+    def may_reach_model(self, function: Function) -> bool:
+        return self._code.may_reach_model(function.module.file, function.node)
 
     def unseen(self, name: str, args: Args | None = None, why: str = "") -> Value:
         given = list(opaque.reachable(args.values)) if args else []

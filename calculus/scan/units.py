@@ -13,6 +13,8 @@ from calculus.scan.findings import Findings, Note, StartTotal, Unit
 from calculus.scan.python.machine import Machine, Place
 from calculus.scan.recording import Start
 
+_UNMATCHED = "no run of an unknown object is a run of it; each is a unit of its own, as this one is"
+
 
 class _Share(NamedTuple):
     """What one start spends in one unit."""
@@ -47,6 +49,10 @@ def collect(m: Machine, audit: Audit, failures: list[Unit]) -> Findings:
         place = places[key]
         names[name := (place.file.name, place.name, key in audit.places)] += 1
         units.append(_unit(m, place, names[name], shares[key]))
+    unmatched = [unit for unit in units if unit.framework == "other"]
+    for unit in units if unmatched else ():
+        if unit.framework != "other" and unit.term:
+            unit.notes.append(Note("assumption", _UNMATCHED, unmatched[0].file, unmatched[0].line))
     total = costs.seq(start.term for start in starts) if not failures else None
     unknowns = {name: unknown for (_, name), unknown in m.unknowns.items()}
     return Findings(units, total, unknowns, totals, audit.unreached(), audit.assumed_packages())

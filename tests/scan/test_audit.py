@@ -102,16 +102,30 @@ graph = StateGraph(dict).add_node("a", lambda s: ask()).add_edge(START, "a").com
             "def drain():\n    for _ in QUEUE: ask()",
             "len(QUEUE)",
         ),
+        (
+            f"{SERVICE}def routes(desk):\n    def route():\n        {LOOP}desk.answer_ticket()\n"
+            "    return route\nroutes(Desk())",
+            100,
+        ),
+        (
+            f"{ASK}def often(f):\n    def wrapper(*a, **k):\n        {LOOP}f(*a, **k)\n"
+            "    return wrapper\nclass C:\n    @often\n    def one(self): ask()\n"
+            "@often\ndef two(): ask(2)",
+            200,
+        ),
     ],
-    ids=["app state", "handed over", "Depends", "Annotated", "filled by another start"],
+    ids=["app state", "handed over", "Depends", "Annotated", "filled", "closure", "decorated"],
 )
 def test_a_unit_has_the_runs_that_come_by_another_way(source, expected, tmp_path):
     assert units(tmp_path, {"main.py": source}) == [expected]
 
 
-def test_one_script_does_not_lower_the_bound_of_another(calc):
-    calc.write(f"{ASK}LIMIT = 100\ndef work(): ask(LIMIT)", "lib.py")
-    calc.write("import lib\nlib.LIMIT = 1\nlib.work()", "a.py")
+@pytest.mark.parametrize("change", ["lib.LIMIT = 1", "lib.lower()", "import setup"])
+def test_one_script_does_not_lower_the_bound_of_another(calc, change):
+    lower = "def lower():\n    global LIMIT\n    LIMIT = 1"
+    calc.write(f"{ASK}LIMIT = 100\ndef work(): ask(LIMIT)\n{lower}", "lib.py")
+    calc.write("import lib\nlib.lower()", "setup.py")
+    calc.write(f"import lib\n{change}\nlib.work()", "a.py")
     calc.write("import lib\nlib.work()", "b.py")
     (unit,) = calc("scan", calc.folder, "--json").json["units"]
     assert unit["bound"]["calls"] == 100

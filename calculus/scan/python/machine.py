@@ -114,6 +114,10 @@ class Machine(State):
         """A large program is unrolled less, so that the fuel lasts to its end."""
         return self.fuel < FUEL - _LEISURELY_FUEL
 
+    def may_reach_model(self, function: Function) -> bool:
+        """False if a model can come to it only through its arguments, `self` or its closure."""
+        return True
+
     def is_promising(self, cycle: Hashable) -> bool:
         """Whether to look for a counter that ends it. Not looking only loosens the bound."""
         return self.fruitless[cycle] < 2

@@ -133,6 +133,7 @@ def load(m: Machine, file: File) -> Module:
         try:
             module = m.modules[file] = Module(m, file, file.path.stem)
             _, module.cost = m.costed(lambda: module.execute(m))
+            _keep_earlier_values(m, module)
         finally:
             m.importing, m.barrier, m.aside_until = m.importing - 1, barrier, aside
             m.trail, m.cost, m.catching, m.stack, m.unit, m.context, m.fuel, m.unrolled = saved
@@ -140,6 +141,15 @@ def load(m: Machine, file: File) -> Module:
     if hasattr(m, "frame") and module not in (imports := m.frame.module.imports):
         imports.append(module)
     return module
+
+
+def _keep_earlier_values(m: Machine, loaded: Module) -> None:
+    """A start that does not import it finds other modules' variables as they were before."""
+    earlier = [(slots, key, old) for slots, key, old in m.trail if old is not None]
+    others = {module.variables for module in m.modules.values()} if earlier else set()
+    for slots, key, old in earlier:
+        if slots in others and slots is not loaded.variables:
+            slots[key] = join(old, slots.peek(key) or old)
 
 
 def locate(project: Project, importer: File, dotted: str) -> File | None:
