@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Hashable
 from typing import Any, cast
 
 from calculus.scan.python.lists import EMPTY, List, shallow
@@ -17,70 +15,17 @@ from calculus.scan.python.values import (
     NONE,
     Args,
     Const,
+    Entries,
     Items,
     Opaque,
     Trust,
     Value,
+    constants,
     join,
-    named,
     options,
     present,
     text_of,
 )
-from calculus.scan.python.widening import widen
-
-
-@dataclass(eq=False)
-class Entries(Value):
-    """What a dictionary holds: these keys, and if `rest` is set, any others with such values."""
-
-    known: Mapping[Any, Value]
-    rest: Value | None = None
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Entries) and (self.known, self.rest) == (other.known, other.rest)
-
-    def __hash__(self) -> int:
-        return len(self.known)
-
-    def get(self, key: Any) -> Value:
-        """It includes `MISSING` if the key may not be there."""
-        if key in self.known:
-            return self.known[key]
-        if self.rest is None:
-            return MISSING
-        return join(named(self.rest, key if isinstance(key, str) else ""), MISSING)
-
-    def _combined(self, other: Value, combine: Any, combine_rests: Any) -> Entries:
-        assert isinstance(other, Entries)
-        keys = {**self.known, **other.known}
-        known = {key: combine(self.get(key), other.get(key)) for key in keys}
-        if self.rest and other.rest:
-            return Entries(known, combine_rests(self.rest, other.rest))
-        return Entries(known, self.rest or other.rest)
-
-    def joined(self, other: Value) -> Value | None:
-        return self._combined(other, join, join)
-
-    def widened(self, m: Machine, later: Value) -> Value | None:
-        return self._combined(later, partial(widen, m), partial(widen, m))
-
-    def updated(self, other: Entries) -> Entries:
-        return self._combined(other, lambda old, new: present(new, old), join)
-
-    def with_item(self, key: Value, value: Value) -> Entries:
-        if isinstance(key, Const):
-            return Entries({**self.known, key.value: value}, self.rest)
-        if (keys := _constants(key)) is not None:
-            return self.updated(Entries({each: join(value, MISSING) for each in keys}))
-        return self.updated(Entries({}, value))
-
-
-def _constants(key: Value) -> list[Any] | None:
-    """Every key that it may be, if all of them are known."""
-    found = [option.value for option in options(key) if isinstance(option, Const)]
-    return found if len(found) == len(options(key)) else None
-
 
 ANY_ENTRIES = Entries({}, LOOSE)
 
@@ -117,7 +62,7 @@ class Dict(Value):
 
     def _lookup(self, key: Value) -> Value:
         content = self._for_key(key)
-        if (keys := _constants(key)) is not None:
+        if (keys := constants(key)) is not None:
             return join(*map(content.get, keys))
         return join(*content.known.values(), content.rest or NEVER, MISSING)
 

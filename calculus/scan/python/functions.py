@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from typing import Any
 
+from calculus.core.terms import Term
 from calculus.scan.project import File
 from calculus.scan.python import classes, expressions, libraries, opaque, statements
 from calculus.scan.python.containers import Dict, Entries, List
+from calculus.scan.python.heap import Slots
 from calculus.scan.python.machine import Frame, Machine
 from calculus.scan.python.values import (
     LOOSE,
@@ -40,10 +42,13 @@ _HANDLERS |= {"command", "group", "callback", "option", "argument"}
 
 @dataclass
 class _Activation:
+    """A call that is being interpreted."""
+
     function: Function
     receiver: Value | None
     numbers: list[int | None]
-    is_general: bool  # its arguments cover those of any deeper call
+    # Set once recursion is no longer counted down, and this call stands for all the deeper ones.
+    recur: Callable[[Args], None] | None = None
     recurs: bool = False
 
 
@@ -161,32 +166,23 @@ class Function(Value):
         earlier = [a for a in m.stack if a.function is self and type(a.receiver) is type(receiver)]
         if len(earlier) < 3:  # one method may serve several objects that hold each other
             earlier = [a for a in earlier if a.receiver is receiver]
-        general = False
-        if earlier:
-            if earlier[-1].is_general:
-                earlier[-1].recurs = True
-                return LOOSE
-            general = (
-                numbers == earlier[-1].numbers
-                or len(earlier) >= _COUNTED_RECURSION
-                or m.unrolled > 50
-                or m.is_hurried
-            )
-            if general:
-                args = Args(
-                    list(map(_any, args.positional)),
-                    {k: _any(v) for k, v in args.named.items()},
-                    args.more,
-                    args.more_named,
-                )
-        activation = _Activation(self, receiver, numbers, general)
-        unrolled = m.unrolled
+        if earlier and earlier[-1].recur:
+            earlier[-1].recurs = True
+            earlier[-1].recur(args)
+            return LOOSE
+        is_counted = not earlier or not (
+            numbers == earlier[-1].numbers
+            or len(earlier) >= _COUNTED_RECURSION
+            or m.unrolled > 50
+            or m.is_hurried
+        )
+        activation, unrolled = _Activation(self, receiver, numbers), m.unrolled
         m.unrolled += bool(earlier)
         m.stack.append(activation)
         try:
-            if not general:
-                return self._run(m, args, receiver)
-            value, cost = m.repeatedly(lambda: self._run(m, args, receiver))
+            if is_counted:
+                return self._run(m, self._parameters(m, args), receiver)
+            value, cost = self._recursion(m, args, activation)
         finally:
             m.stack.pop()
             m.unrolled = unrolled
@@ -195,9 +191,25 @@ class Function(Value):
         m.times(cost, runs if activation.recurs else lambda: 1)
         return LOOSE if value == NEVER else value
 
-    def _run(self, m: Machine, args: Args, receiver: Value | None) -> Value:
-        frame = Frame(self.module, m.slots(), self.qualified, self.closure, self, receiver)
-        self._bind(m, frame, args)
+    def _recursion(self, m: Machine, args: Args, activation: _Activation) -> tuple[Value, Term]:
+        """The result and the cost of any one call, from this one down."""
+        passed = m.slots()  # what each parameter may be, at any depth
+        passed.update({k: _any(v) for k, v in self._parameters(m, args).items()})
+
+        def call(enter_again: Callable[[], None]) -> Value:
+            def recur(inner: Args) -> None:
+                for name, value in self._parameters(m, inner).items():
+                    m.write(passed, name, join(passed[name], _any(value)))
+                enter_again()
+
+            activation.recur, given = recur, m.slots()
+            given.update({name: passed[name] for name in passed})
+            return self._run(m, given, activation.receiver)
+
+        return m.recursively(call)
+
+    def _run(self, m: Machine, parameters: Slots, receiver: Value | None) -> Value:
+        frame = Frame(self.module, parameters, self.qualified, self.closure, self, receiver)
         if _nature(self.node, self.module.file) == "generator":
             frame.yields = List(m)
         outer, line, target, body = m.frame, m.line, m.target, self.node.body
@@ -223,8 +235,8 @@ class Function(Value):
             return frame.yields
         return m.leave("raise") if result is None else result
 
-    def _bind(self, m: Machine, frame: Frame, args: Args) -> None:
-        spec, bound = self.node.args, frame.variables
+    def _parameters(self, m: Machine, args: Args) -> Slots:
+        spec, bound = self.node.args, m.slots()
         names = [*self.positional, *(argument.arg for argument in spec.kwonlyargs)]
         for index, name in enumerate(names):
             position = index if index < len(self.positional) else None
@@ -240,6 +252,7 @@ class Function(Value):
         if spec.kwarg:
             others = {key: value for key, value in args.named.items() if key not in names}
             bound[spec.kwarg.arg] = Dict(m, Entries(others, LOOSE if args.more_named else None))
+        return bound
 
 
 def _may_reach_a_model(value: Value, depth: int = 2) -> bool:
@@ -257,7 +270,8 @@ def _may_reach_a_model(value: Value, depth: int = 2) -> bool:
 
 
 def _any(value: Value) -> Value:
-    return join(*(LOOSE if isinstance(o, (Const, Num, List, Dict)) else o for o in options(value)))
+    """Widening would get there too, but in more rounds."""
+    return join(*(LOOSE if isinstance(o, (Const, Num)) else o for o in options(value)))
 
 
 class Partial(Value):
@@ -285,6 +299,9 @@ class Partial(Value):
 
     def other_attr(self, m: Machine, name: str) -> Value:
         return self.function.attr(m, name)
+
+    def kind_of_object(self) -> Hashable:
+        return self.function.kind_of_object()
 
     def signature(self, m: Machine) -> Hashable:
         return self.function.signature(m)

@@ -16,8 +16,8 @@ from calculus.core.resources import greater
 from calculus.core.terms import Term
 from calculus.scan import costs
 from calculus.scan.python.containers import List
+from calculus.scan.python.heap import Slots
 from calculus.scan.python.machine import Machine
-from calculus.scan.python.state import Slots
 from calculus.scan.python.values import (
     DATA,
     FALSE,

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from calculus.core.resources import lesser
+from calculus.scan.python.heap import Slots
 from calculus.scan.python.machine import Machine
-from calculus.scan.python.state import Slots
 from calculus.scan.python.values import (
     DATA,
     LOOSE,

@@ -31,8 +31,6 @@ def _widened(
     m: Machine, body: Callable[[], Value], count: Callable[[], Amount], ends: bool
 ) -> Value:
     """`ends` says that the loop can end by itself. Any other way out is passed on."""
-    m.fuel -= 1  # a comprehension has no statements to count
-    m.check_fuel()
     exits = m.settle(body)
     again = [*exits.paths.pop("normal", ()), *exits.paths.pop("continue", ())]
     cost = costs.seq(either(path.cost for path in again))

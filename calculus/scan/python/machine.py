@@ -15,7 +15,8 @@ from calculus.errors import LimitError, UsageError
 from calculus.scan import costs
 from calculus.scan.findings import Note, Unknown
 from calculus.scan.project import File, Project
-from calculus.scan.python.state import Slots, State, T
+from calculus.scan.python.heap import Slots
+from calculus.scan.python.state import State, T
 from calculus.scan.python.values import (
     DATA,
     MISSING,
@@ -132,6 +133,10 @@ class Machine(State):
         ):
             self.notes.setdefault(key, {})[note] = None
 
+    def take_step(self) -> None:
+        self.fuel -= 1
+        self.check_fuel()
+
     def check_fuel(self) -> None:
         if self.fuel < OVERDRAFT:
             raise LimitError("the code takes too many steps to follow")
@@ -246,8 +251,3 @@ class Machine(State):
         from calculus.scan.python import special
 
         special.may_call(self, values, special.KEY if use == "key" else special.ORDER)
-
-    def summarise(self, value: Value, earlier: list[Value]) -> Value:
-        from calculus.scan.python import containers
-
-        return containers.summarise(self, value, earlier)

@@ -12,9 +12,9 @@ from typing import Any, cast
 from calculus.scan import costs
 from calculus.scan.python import lazy, special, subclasses
 from calculus.scan.python.containers import ANY_ENTRIES, Dict, List
+from calculus.scan.python.heap import Slots
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.operators import may_be_model_url
-from calculus.scan.python.state import Slots
 from calculus.scan.python.values import (
     DATA,
     FOREIGN,

@@ -21,8 +21,8 @@ from calculus.scan.python import (
 from calculus.scan.python.containers import Dict, Entries, List, entries_from, entries_of
 from calculus.scan.python.framework import Framework, Meanings
 from calculus.scan.python.functions import Function, Partial
+from calculus.scan.python.heap import Slots
 from calculus.scan.python.machine import Machine
-from calculus.scan.python.state import Slots
 from calculus.scan.python.values import (
     DATA,
     FALSE,

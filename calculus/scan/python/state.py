@@ -9,11 +9,12 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias, TypeVar, cast
+from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias, TypeVar
 
 from calculus.core.terms import Term
 from calculus.scan import costs
-from calculus.scan.python.values import FOREIGN, MISSING, NEVER, NONE, Items, Value, join
+from calculus.scan.python.heap import Heap, Slot, Slots
+from calculus.scan.python.values import MISSING, NEVER, NONE, Value, join
 from calculus.scan.python.widening import widen
 
 T = TypeVar("T")
@@ -23,31 +24,6 @@ BREAK: tuple[Exit, ...] = ("break",)
 CONTINUE: tuple[Exit, ...] = ("continue",)
 RAISE: tuple[Exit, ...] = ("raise",)
 _LEAVING: tuple[Exit, ...] = ("return", "raise", "break")
-_ROUNDS = 5
-
-
-class Slots(dict[Any, Value]):
-    """A scope's variables, or an object's attributes or contents."""
-
-    __slots__ = ("_state", "born", "is_gone", "shows_missing", "watchers")
-    __hash__ = object.__hash__  # type: ignore[assignment]
-    __eq__ = object.__eq__
-    __ne__ = object.__ne__
-
-    peek = dict.get  # reads without the interpreted code depending on it
-
-    def __init__(self, state: State, born: int, shows_missing: bool = False) -> None:
-        self._state, self.born, self.shows_missing, self.is_gone = state, born, shows_missing, False
-        self.watchers: dict[Any, list[Any]] | None = None  # the lazy code that read each key
-
-    def get(self, key: Any, default: Any = None) -> Any:
-        value = self.peek(key)
-        if self.born < self._state.round_began:
-            self._state.reads.add((self, key, id(value)))
-        return default if value is None else value
-
-    def __getitem__(self, key: Any) -> Value:
-        return self.get(key)  # type: ignore[no-any-return]
 
 
 class Mark(NamedTuple):
@@ -59,7 +35,7 @@ class Mark(NamedTuple):
 class Path(NamedTuple):
     """What one way through has changed and cost since a mark."""
 
-    changes: dict[tuple[Slots, Any], Value]
+    changes: dict[Slot, Value]
     cost: tuple[Term, ...]
     value: Value
 
@@ -75,37 +51,21 @@ class Exits(NamedTuple):
     latest: list[int]  # when the last of them was recorded
 
 
-class State:
+class State(Heap):
     def __init__(self) -> None:
-        self.trail: list[tuple[Slots, Any, Value | None]] = []
+        super().__init__()
         self.cost: list[Term] = []
         self.catching: list[Exits] = []
-        self.importing = 0
-        self._time = self.round_began = 0
-        self.reads: set[tuple[Slots, Any, int]] = set()  # by the current round of a loop
-        self.barrier = 1  # writes to what was born before this are logged
-        self.touched: list[tuple[Slots, Any]] = []  # watched, and written since `lazy.attend`
         self.deferred: list[Any] = []  # lazy code, in the order of its making
         self.imagined_from = 0  # how much of that is older than the current `imagining`
-
-    def slots(self, shows_missing: bool = False) -> Slots:
-        # An import happens once, so what it makes is older than any loop around it.
-        return Slots(self, 0 if self.importing else self._time, shows_missing)
-
-    def write(self, slots: Slots, key: Any, value: Value) -> None:
-        if slots.born < self.barrier:
-            self.trail.append((slots, key, slots.peek(key)))
-        if slots.watchers and key in slots.watchers:
-            self.touched.append((slots, key))
-        slots[key] = value
 
     def spend(self, term: Term) -> None:
         if term is not costs.FREE:
             self.cost.append(term)
 
     def mark(self) -> Mark:
-        self._time += 1
-        return Mark(len(self.trail), len(self.cost), self._time)
+        self.time += 1
+        return Mark(len(self.trail), len(self.cost), self.time)
 
     def branch_here(self) -> Mark:
         mark = self.mark()
@@ -142,10 +102,10 @@ class State:
             raise Ended
         if len(paths) == 1:
             for (slots, key), value in paths[0].changes.items():
-                self.write(slots, key, value)
+                self.store(slots, key, value)
             self.cost += paths[0].cost
             return paths[0].value
-        changed: dict[tuple[Slots, Any], list[Value]] = {}
+        changed: dict[Slot, list[Value]] = {}
         for path in paths:
             for slot, value in path.changes.items():
                 changed.setdefault(slot, []).append(value)
@@ -157,7 +117,7 @@ class State:
                     found.append(base)
                 elif slots.shows_missing and slots.born < mark.time:
                     found.append(MISSING)
-            self.write(slots, key, join(*found))
+            self.store(slots, key, join(*found))
         self.cost += either([path.cost for path in paths])
         return join(*(path.value for path in paths))
 
@@ -196,7 +156,7 @@ class State:
         if (value := self._attempt(exits, work)) is not None:
             exits.paths["normal"] = [self.path(exits.mark, value)]
         if history:
-            passed: dict[tuple[Slots, Any], list[Value]] = {}
+            passed: dict[Slot, list[Value]] = {}
             for slots, key, old in self.trail[exits.mark.writes :]:
                 if old is not None and not slots.is_gone:
                     passed.setdefault((slots, key), []).append(old)
@@ -270,7 +230,7 @@ class State:
             reads, (self.reads, self.round_began) = self.reads, outer
             self.reads.update(read for read in reads if read[0].born < self.round_began)
 
-    def overwriting(self, work: Callable[[], T]) -> tuple[T, dict[tuple[Slots, Any], Value | None]]:
+    def overwriting(self, work: Callable[[], T]) -> tuple[T, dict[Slot, Value | None]]:
         """Also returns the values that `work` wrote over."""
         outer, mark = self.barrier, self.branch_here()
         try:
@@ -296,44 +256,67 @@ class State:
                     slots[key] = value
             self.barrier, self.touched, self.imagined_from = outer
 
-    def settle(self, round_: Callable[[], Value]) -> Exits:
-        """Widens the state until it covers any number of rounds. Returns how one can then end."""
-        for attempt in range(_ROUNDS + 1):
+    def settle(self, round_: Callable[[], Value], again: list[Path] | None = None) -> Exits:
+        """Widens the state until it covers any number of rounds. Returns how one can then end.
+
+        A round may also start from the paths that the last one has put in `again`.
+        """
+        began = self.mark().time
+        while True:
+            self.take_step()
             exits, reads = self.reading(lambda: self.catch(EVERY_EXIT, round_))
-            again = [*exits.paths.get("normal", ()), *exits.paths.get("continue", ())]
-            changed = self._widen(exits.mark, again, attempt >= _ROUNDS - 1) if again else {}
+            ends = [
+                *exits.paths.get("normal", ()),
+                *exits.paths.get("continue", ()),
+                *(again or ()),
+            ]
+            changed = self._widen(exits.mark, ends, began) if ends else {}
+            summaries = {s for s in self.new_summaries if not self.is_recent(s, exits.mark.time)}
+            self.new_summaries.clear()
             leaving = [path for kind in _LEAVING for path in exits.paths.get(kind, ())]
             # Another round can differ only by what it reads of the state that it starts from.
-            if not any(
-                (*slot, id(old)) in reads or any(slot in p.changes for p in leaving)
-                for slot, old in changed.items()
+            if not (
+                (again and changed)
+                or any(
+                    (*slot, id(old)) in reads or any(slot in p.changes for p in leaving)
+                    for slot, old in changed.items()
+                )
+                or (summaries and any(slots in summaries for slots, _, _ in reads))
             ):
-                break
-        return exits
+                return exits
 
-    def _widen(
-        self, mark: Mark, paths: Sequence[Path], last_chance: bool
-    ) -> dict[tuple[Slots, Any], Value | None]:
-        """Returns what it changed, with the old values."""
+    def take_step(self) -> None:
+        """Counts a unit of work, and raises `LimitError` if there has been too much."""
+
+    def _widen(self, mark: Mark, paths: Sequence[Path], began: int) -> dict[Slot, Value | None]:
+        """Makes the state cover the ends of `paths`. Returns the old values that it changed."""
         before = {slot: slot[0].peek(slot[1]) for path in paths for slot in path.changes}
         self.merge(mark, paths)
         del self.cost[mark.costs :]
-        changed: dict[tuple[Slots, Any], Value | None] = {}
-        for (slots, key), old in before.items():
-            if slots.born >= mark.time or (old is None and not slots.shows_missing):
-                continue
-            if old is None:
-                changed[slots, key] = None
-                continue
-            widened = widen(cast(Any, self), old, slots.peek(key) or NONE)
-            if widened is not old:
-                changed[slots, key] = old
-                if last_chance and isinstance(widened, Items):
-                    widened = Items(None, join(widened.each, FOREIGN))
-                elif last_chance and widened.widened(cast(Any, self), widened) is None:
-                    widened = join(widened, FOREIGN)
-            self.write(slots, key, widened)
-        return changed
+        after = {
+            (slots, key): slots.peek(key) or NONE
+            for (slots, key), old in before.items()
+            if not self.is_recent(slots, mark.time) and (old is not None or slots.shows_missing)
+        }
+        # From the old values, since widening one slot may add an object's contents to another.
+        for slot in after:
+            self.store(*slot, before[slot] or MISSING)
+
+        def widen_all() -> None:
+            for (slots, key), value in after.items():
+                if (wider := widen(self, slots.peek(key) or NONE, value)) is not slots.peek(key):
+                    self.store(slots, key, wider)
+
+        outer, self.loop_began = self.loop_began, began
+        try:
+            _, changed = self.overwriting(widen_all)
+        finally:
+            self.loop_began = outer
+        return {
+            slot: before.get(slot, old)
+            for slot, old in changed.items()
+            if not self.is_recent(slot[0], mark.time)
+        }
 
     def repeatedly(self, work: Callable[[], Value]) -> tuple[Value, Term]:
         """Runs `work` any number of times. Returns its value, and the most that a run costs."""
@@ -344,6 +327,28 @@ class State:
             return NONE
 
         self.settle(once)
+        return results[0]
+
+    def recursively(self, work: Callable[[Callable[[], None]], Value]) -> tuple[Value, Term]:
+        """As `repeatedly`. `work` is given a function to call wherever it would run itself."""
+        results: list[tuple[Value, Term]] = []
+        entries: list[Path] = []  # how the state may be when an inner run starts
+        first = self.branch_here()
+
+        def once() -> Value:
+            entries.clear()
+            start, so_far = self.branch_here(), self.path(first).changes
+
+            def recur() -> None:
+                entries.append(self.path(start))
+                self.catching[-1].latest[0] = self.branch_here().time
+                for (slots, key), value in so_far.items():  # what an inner run may leave
+                    self.store(slots, key, join(slots.peek(key) or value, value))
+
+            results[:] = [self.costed(partial(work, recur))]
+            return NONE
+
+        self.settle(once, entries)
         return results[0]
 
 

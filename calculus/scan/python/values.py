@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any
@@ -56,9 +56,9 @@ class Value:
         """One value that covers both, where that is better than listing them."""
         return None
 
-    def widened(self, m: Machine, later: Value) -> Value | None:
-        """As `joined`, but coarse enough that repeating it soon changes nothing."""
-        return None
+    def kind_of_object(self) -> Hashable:
+        """Equal for the objects that one place in the code makes."""
+        return getattr(self, "node", None)
 
     def signature(self, m: Machine) -> Hashable:
         """Equal for what two rounds of a loop make alike."""
@@ -238,6 +238,55 @@ class Items(Value):
         return Items(None, each, min(self.low, other.low), high, name, keys)
 
 
+@dataclass(eq=False)
+class Entries(Value):
+    """What a dictionary holds: these keys, and if `rest` is set, any others with such values."""
+
+    known: Mapping[Any, Value]
+    rest: Value | None = None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Entries) and (self.known, self.rest) == (other.known, other.rest)
+
+    def __hash__(self) -> int:
+        return len(self.known)
+
+    def get(self, key: Any) -> Value:
+        """It includes `MISSING` if the key may not be there."""
+        if key in self.known:
+            return self.known[key]
+        if self.rest is None:
+            return MISSING
+        return join(named(self.rest, key if isinstance(key, str) else ""), MISSING)
+
+    def combined(self, other: Value, combine: Any, combine_rests: Any) -> Entries:
+        assert isinstance(other, Entries)
+        keys = {**self.known, **other.known}
+        known = {key: combine(self.get(key), other.get(key)) for key in keys}
+        if self.rest and other.rest:
+            return Entries(known, combine_rests(self.rest, other.rest))
+        return Entries(known, self.rest or other.rest)
+
+    def joined(self, other: Value) -> Value | None:
+        return self.combined(other, join, join)
+
+    def updated(self, other: Entries) -> Entries:
+        return self.combined(other, lambda old, new: present(new, old), join)
+
+    def with_item(self, key: Value, value: Value) -> Entries:
+        if isinstance(key, Const):
+            return Entries({**self.known, key.value: value}, self.rest)
+        if (keys := constants(key)) is not None:
+            return self.updated(Entries({each: join(value, MISSING) for each in keys}))
+        return self.updated(Entries({}, value))
+
+
+def constants(key: Value) -> list[Any] | None:
+    """Every key that it may be, if all of them are known."""
+    found = [option.value for option in options(key) if isinstance(option, Const)]
+    return found if len(found) == len(options(key)) else None
+
+
 @dataclass
 class Args:
     """With `more`, there are further positional arguments; with `more_named`, further keywords."""
@@ -359,6 +408,8 @@ def join(*values: Value) -> Value:
     constants = [v for v in unique if isinstance(v, (Const, Num)) and v is not MISSING]
     if len(constants) > _MOST_CONSTANTS:
         numbers = [number for value in constants if (number := as_num(value))]
-        merged = hull(numbers) if len(numbers) == len(constants) else DATA
+        merged = (
+            hull(numbers) if len(numbers) == len(constants) else Opaque(keys=keys_of(*constants))
+        )
         return join(merged, *(v for v in unique if v is MISSING or not isinstance(v, (Const, Num))))
     return OneOf(tuple(unique))

@@ -1,72 +1,201 @@
-"""Makes values coarser from one round of a loop to the next, so that they soon stop changing."""
+"""The order on values, and the widening that makes a loop's values stop changing.
+
+Numbers lose the bound that moves, and constants become plain data. Objects that successive rounds
+make alike are summarised by the first of them, whose slots then cover them all.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import ast
+from typing import Any
 
+from calculus import formula
+from calculus.scan.python.heap import Heap, Slots
 from calculus.scan.python.values import (
     DATA,
     FALSE,
+    FOREIGN,
+    MISSING,
+    NEVER,
+    NONE,
     TRUE,
+    Const,
+    Entries,
     Items,
     Num,
+    Opaque,
     Value,
     as_num,
     hull,
     join,
     options,
-    text_of,
 )
 
-if TYPE_CHECKING:
-    from calculus.scan.python.machine import Machine
+_MOST_ALIKE = 4  # objects of one kind that can't be summarised; any more are an unknown one
 
 
-def widen(m: Machine, earlier: Value, later: Value) -> Value:
-    """`earlier` itself if it covers `later`."""
-    if earlier is later or earlier == later:
+def covers(wide: Value, narrow: Value) -> bool:
+    """Whether all that `narrow` may be, `wide` may be too. An object covers only itself."""
+    if wide is narrow or wide == narrow:
+        return True
+    if isinstance(wide, Items) and isinstance(narrow, Items):
+        if wide.exact is not None:
+            same_length = narrow.exact is not None and narrow.low == wide.low
+            return same_length and all(map(covers, wide.exact, narrow.exact or ()))
+        return _spans(wide, narrow) and covers(wide.each, narrow.each)
+    if isinstance(wide, Entries) and isinstance(narrow, Entries):
+        rests = wide.rest or NEVER, narrow.rest or NEVER
+        keys = {**wide.known, **narrow.known}
+        return covers(*rests) and all(covers(wide.get(key), narrow.get(key)) for key in keys)
+    ways = options(wide)
+    return all(n in ways or any(_includes(w, n) for w in ways) for n in options(narrow))
+
+
+def _includes(wide: Value, narrow: Value) -> bool:
+    if type(wide) is Num:
+        number = as_num(narrow)
+        return number is not None and _spans(wide, number)
+    if type(wide) is not Opaque or wide.name or wide.owner is not None:
+        return False
+    if type(narrow) is Opaque:
+        is_as_wary = wide.trust >= narrow.trust and wide.is_model_url >= narrow.is_model_url
+        return narrow.owner is None and is_as_wary and narrow.keys <= wide.keys
+    return type(narrow) in (Const, Num) and narrow is not MISSING and narrow.keys <= wide.keys
+
+
+def _spans(wide: Num | Items, narrow: Num | Items) -> bool:
+    from_below = wide.low is None or (narrow.low is not None and wide.low <= narrow.low)
+    from_above = wide.high is None or (
+        narrow.high is not None and formula.plainly_non_negative(wide.high - narrow.high)
+    )
+    return from_below and from_above and narrow.keys <= wide.keys
+
+
+def widen(heap: Heap, earlier: Value, later: Value) -> Value:
+    """A value that covers both, and is `earlier` itself if that does. Repeating it soon ends."""
+    if covers(earlier, later):
         return earlier
-    widened = _items(m, earlier, later) if isinstance(earlier, Items) else earlier.widened(m, later)
-    if widened is not None:
-        return earlier if widened == earlier else widened
+    if isinstance(earlier, (Items, Entries)):
+        assert type(later) is type(earlier)
+        wider = _content(heap, earlier, later)
+        return earlier if wider == earlier else wider
     kept = list(options(earlier))
-    known = {option.signature(m) for option in kept}
     for option in options(later):
-        if option.signature(m) in known:
+        if option in kept or any(_includes(old, option) for old in kept):
             continue
-        numbers = [number for value in kept if (number := as_num(value))]
-        if numbers and (number := as_num(option)) and option not in (TRUE, FALSE):
-            before, both = hull(numbers), hull([*numbers, number])
-            if both == before and any(isinstance(value, Num) for value in kept):
-                continue
-            kept = [value for value in kept if not as_num(value)]
-            low = both.low if both.low == before.low else None
-            high = both.high if both.high == before.high else None
-            option = Num(low, high, "", both.keys)
-        elif text_of(option) is not None and sum(text_of(value) is not None for value in kept) > 1:
-            option = DATA
+        if type(option) in (Const, Num):
+            kept = _with_constant(kept, option)
+        elif type(option) is Opaque:
+            kept.append(option)
         else:
-            option = m.summarise(option, kept)
-        kept.append(option)
+            kept += _uncovered(heap, kept, option)
     result = join(*kept)
     return earlier if set(options(result)) == set(options(earlier)) else result
 
 
-def _items(m: Machine, earlier: Items, later: Value) -> Items:
-    assert isinstance(later, Items)
-    each = widen(m, earlier.each, later.each)
-    same_length = earlier.low <= later.low and earlier.high in (None, later.high)
-    if same_length and earlier.exact is not None and later.exact is not None:
-        return Items.of(widen(m, a, b) for a, b in zip(earlier.exact, later.exact, strict=True))
+def _with_constant(kept: list[Value], option: Value) -> list[Value]:
+    numbers = [number for value in kept if (number := as_num(value))]
+    if number := as_num(option):
+        if not numbers:
+            return [*kept, option]
+        before, both = hull(numbers), hull([*numbers, number])
+        if type(option) is Const and option in (TRUE, FALSE):
+            return [*kept, option]
+        low = both.low if both.low == before.low else None
+        high = both.high if both.high == before.high else None
+        return [*(value for value in kept if not as_num(value)), Num(low, high, "", both.keys)]
+    others = [v for v in kept if type(v) is Const and not as_num(v) and v not in (NONE, MISSING)]
+    return [*kept, option if len(others) < 2 or option in (NONE, MISSING) else DATA]
+
+
+def _content(heap: Heap, earlier: Items | Entries, later: Any) -> Value:
+    if isinstance(earlier, Entries):
+        return earlier.combined(later, *[lambda a, b: widen(heap, a, b)] * 2)
+    if earlier.exact is not None and later.exact is not None and earlier.low == later.low:
+        return Items.of(widen(heap, a, b) for a, b in zip(earlier.exact, later.exact, strict=True))
     shrunk = (
         isinstance(earlier.high, int) and isinstance(later.high, int) and later.high <= earlier.high
     )
-    low = earlier.low if earlier.low <= later.low else 0
     return Items(
         None,
-        each,
-        low,
-        earlier.high if same_length or shrunk else None,
+        widen(heap, earlier.each, later.each),
+        earlier.low if earlier.low <= later.low else 0,
+        earlier.high if shrunk or earlier.high == later.high else None,
         "",
         earlier.keys | later.keys,
     )
+
+
+def _uncovered(heap: Heap, kept: list[Value], new: Value) -> list[Value]:
+    """What to add to `kept` for it to cover the object `new`."""
+    if any(not heap.is_recent(slots) for slots in vars(new).values() if type(slots) is Slots):
+        return [new]  # there are only so many older ones
+    kind = new.kind_of_object()
+    alike = [old for old in kept if type(old) is type(new) and old.kind_of_object() == kind]
+    for old in alike:
+        pairs: list[tuple[Slots, Slots]] = []
+        if _match(heap, old, new, pairs, set()):
+            for summary, slots in pairs:
+                _absorb(heap, summary, slots)
+            return []
+    return [new if len(alike) < _MOST_ALIKE or _is_storage(new) else FOREIGN]
+
+
+def _is_storage(value: object) -> bool:
+    """Whether its slots are all that it has, as for a list."""
+    return "_slots" in vars(value) and isinstance(value, Value)
+
+
+def _match(
+    heap: Heap, old: Any, new: Any, pairs: list[tuple[Slots, Slots]], seen: set[tuple[int, int]]
+) -> bool:
+    """Whether two objects differ only in the contents of recent slots, which go into `pairs`."""
+    if old is new or (id(old), id(new)) in seen:
+        return True
+    if type(old) is not type(new):
+        return False
+    if type(old) is Slots:
+        pairs.append((old, new))
+        return heap.is_recent(old) and heap.is_recent(new)
+    if type(old) is Opaque:  # its name is only a label
+        return (old.trust, old.keys) == (new.trust, new.keys) and (
+            old.owner is new.owner is None or old == new
+        )
+    if isinstance(old, (Const, Num, str, bool, ast.AST)):
+        return bool(old == new)
+    parts: tuple[Any, Any]
+    if isinstance(old, (tuple, list)):
+        parts = old, new
+    elif isinstance(old, dict):
+        parts = [*old, *old.values()], [*new, *new.values()]
+    elif hasattr(old, "__self__"):
+        parts = [old.__name__, old.__self__], [new.__name__, new.__self__]
+    elif callable(old) or not hasattr(old, "__dict__"):  # the scan's own bookkeeping
+        return True
+    elif _is_storage(old):
+        parts = [old._slots], [new._slots]
+    else:
+        seen.add((id(old), id(new)))
+        shared = [name for name in vars(old) if name in vars(new)]
+        parts = [vars(old)[name] for name in shared], [vars(new)[name] for name in shared]
+    return len(parts[0]) == len(parts[1]) and all(
+        _match(heap, a, b, pairs, seen) for a, b in zip(*parts, strict=True)
+    )
+
+
+def _absorb(heap: Heap, summary: Slots, slots: Slots) -> None:
+    """Makes `summary` stand for `slots` too."""
+    if (summary, slots) in heap.absorbing:  # an object may hold itself
+        return
+    heap.absorbing.add((summary, slots))
+    try:
+        for key in list({**summary, **slots}):
+            absent = MISSING if summary.shows_missing else None
+            old, new = summary.peek(key, absent), slots.peek(key, absent)
+            wider = widen(heap, old, new) if old and new else old or new
+            now = summary.peek(key, absent)  # which the widening may itself have changed
+            if wider and wider is not old:
+                heap.store(summary, key, join(wider, now) if now and now is not old else wider)
+        heap.summarise(summary, slots)
+    finally:
+        heap.absorbing.discard((summary, slots))
