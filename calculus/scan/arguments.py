@@ -6,14 +6,14 @@ import ast
 from collections.abc import Iterator
 from functools import cache, partial
 
-from calculus.scan.index import Definition, last_name
+from calculus.scan.index import Definition, Symbol, last_name
 from calculus.scan.python import classes, declared, expressions, modules, opaque
 from calculus.scan.python.containers import Dict, List
 from calculus.scan.python.functions import Function, Partial, Repeated
 from calculus.scan.python.machine import Frame, Machine
 from calculus.scan.python.state import RAISE
 from calculus.scan.python.values import LOOSE, Args, Opaque, Trust, Value, join
-from calculus.scan.slicing import Slice, Symbol
+from calculus.scan.slicing import Slice
 
 
 class Caller:
@@ -21,7 +21,6 @@ class Caller:
         self._m, self._code = m, code
         self._changers, self._shared = cache(self._find_changers), cache(self._find_shared)
         self._providing: set[Function] = set()
-        self.ran_on_import: set[ast.AST] = set()
 
     def call(self, function: Function) -> Value:
         m, module = self._m, function.module
@@ -34,6 +33,23 @@ class Caller:
         owner = function.owner
         if owner is None or function.kind == "staticmethod":
             return self._through_decorators(function, [])
+        return m.for_any([owner, *self._subclasses(owner)], partial(self._call_method, function))
+
+    def _subclasses(self, owner: classes.Class) -> Iterator[classes.Class]:
+        """Those in the slice, whose overrides a method of the class may call."""
+        base = self._code.definitions.get(owner.node)
+        found = self._code.subclasses.get(base, {}) if base else {}
+        for each in sorted(found, key=lambda each: (each.file.name, each.first)):
+            value = modules.load(self._m, each.file).variables.peek(each.name)
+            if isinstance(value, classes.Class) and owner in value.lineage:
+                yield value
+
+    def _call_method(self, function: Function, owner: classes.Class) -> Value:
+        m = self._m
+        if owner is not function.owner and owner.find(function.name) is not function.owner.find(
+            function.name
+        ):
+            return LOOSE  # it has a method of its own by that name
         receiver: Value = owner
         if function.kind != "classmethod":
             receiver = instance = classes.Instance(m, owner, is_typical=True)
@@ -103,10 +119,16 @@ class Caller:
         if name in self._code.outline(file).globals:
             self._forget_globals(module)
         elif isinstance(value := module.variables.peek(name), (List, Dict)):
-            if all(changer.node in self.ran_on_import for changer in self._changers(symbol)):
-                m.assume(f"`{name}` holds only what imports and scripts have put there")
+            if all(map(self._ran_on_import, self._changers(symbol))):
+                m.assume(f"`{name}` holds only what imports have put there")
             else:
                 opaque.havoc(m, [value])
+
+    def _ran_on_import(self, definition: Definition) -> bool:
+        loaded = self._m.modules
+        if not definition.is_function:
+            return definition.file in loaded and "__main__" not in definition.text
+        return any(definition.node in module.called for module in loaded.values())
 
     def _find_shared(self, definition: Definition) -> list[Symbol]:
         """The modules' variables that it reads, and that some function may change."""
@@ -127,7 +149,10 @@ class Caller:
         for file, alias in users:
             is_there = any(f"{name}{sign}" in file.text for sign in (".", "[")) or file is home
             for definition in self._code.outline(file).definitions if is_there else ():
-                if definition.is_function and name in definition.words:
+                is_later = (
+                    definition.is_function or file is not home or "__main__" in definition.text
+                )
+                if is_later and name in definition.words:
                     uses = definition.uses
                     if alias in uses.changes - uses.writes or alias in uses.globals:
                         yield definition

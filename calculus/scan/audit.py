@@ -15,22 +15,13 @@ from calculus.core.terms import Branch, Loop, Seq, Term, postorder
 from calculus.scan import packages
 from calculus.scan.costs import ModelCall
 from calculus.scan.findings import CallSite, Note
-from calculus.scan.index import Definition, last_name, root
+from calculus.scan.index import Definition, Symbol, last_name, root
 from calculus.scan.origins import Origin, Origins
 from calculus.scan.project import File
 from calculus.scan.python.libraries import is_harmless
 from calculus.scan.python.machine import Place
 from calculus.scan.recording import Line, Recorder, Start, UnseenCall
 from calculus.scan.slicing import Node, Slice, is_endpoint, is_installed
-
-_EVERYDAY_METHODS = packages.COMMON_METHODS | {
-    "execute",
-    "process",
-    "start",
-    "main",
-    "send",
-    "load",
-}
 
 
 def outside_units(term: Term) -> list[Term]:
@@ -106,15 +97,25 @@ class Audit:
         if origin.installed and method not in packages.RUN_METHODS:
             return keys
         if not is_method:  # it may be anything that a registry or a module holds
-            keys |= self._units_from_any(origin.symbols)
-        if method not in _EVERYDAY_METHODS:
-            keys |= self._units_from_any(named)
+            keys |= self._units_from_any([*origin.symbols, *self._registries_at(file, line[1])])
+        if method in packages.EVERYDAY_METHODS:
+            near = [self._code.reach(symbol) for symbol in origin.symbols]
+            named = [function for function in named if any(function in each for each in near)]
+        keys |= self._units_from_any(named)
         is_beside_models = not self._code.with_models.isdisjoint((file, start.file))
+        is_beside_models &= not named
         if method in packages.RUN_METHODS or (
             is_beside_models and method in packages.LIKELY_METHODS
         ):
             keys.add(self._own_unit(file, line[1], "other"))
         return keys
+
+    def _registries_at(self, file: File, line: int) -> Iterator[Symbol]:
+        """The registries that the definition around a line reads."""
+        code, definition = self._code, self._code.outline(file).at(line)
+        for name in definition.uses.reads & code.names[file] if definition else ():
+            if code.graph.home(file, name) in code.registries:
+                yield file, name
 
     def _find_callee(self, file: File, line: int, method: str) -> tuple[Origin, bool]:
         """Where the thing that is called at this line comes from, and whether it is a method."""

@@ -86,7 +86,6 @@ class _Scanner:
         for done, file in enumerate(scripts):
             self._report(done, len(scripts) + len(entries))
             self._script(file)
-        self._caller.ran_on_import = set(self._called)
         self._exposed()
         # What nothing names goes first, then the workflows that are left, which run their nodes.
         named = code.named_by_others()

@@ -62,6 +62,7 @@ class ImportGraph:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._located: dict[tuple[object, str], File | None] = {}
+        self._bindings: dict[tuple[File, str], list[Import]] = {}
         self.imports: dict[File, list[Import]] = {}
         self.importers: defaultdict[File, list[tuple[File, Import]]] = defaultdict(list)
         pending = list(project.files)
@@ -72,6 +73,7 @@ class ImportGraph:
             with suppress(Unreadable):
                 found += dict.fromkeys(self._resolved(file))
             for each in found:
+                self._bindings.setdefault((file, each.alias), []).append(each)
                 if each.source:
                     self.importers[each.source].append((file, each))
                     pending.append(each.source)
@@ -112,13 +114,16 @@ class ImportGraph:
             pending += fresh
         return found
 
+    def binding(self, file: File, name: str) -> Iterable[Import]:
+        return self._bindings.get((file, name), ())
+
     def home(self, file: File, name: str) -> tuple[File, str]:
         """Where a name of the file is defined, past any modules that pass it on."""
         seen = set()
         while (file, name) not in seen:
             seen.add((file, name))
-            for each in self.imports.get(file, ()):
-                if each.alias == name and each.name and each.source:
+            for each in self.binding(file, name):
+                if each.name and each.source:
                     file, name = each.source, each.name
                     break
         return file, name

@@ -1,4 +1,4 @@
-"""A module's definitions, and the names that each one uses.
+"""Each module's definitions, and the names that each one uses.
 
 In a set of names, an attribute has a leading dot: `self.llm` uses `self` and `.llm`.
 """
@@ -10,16 +10,21 @@ import string
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, TypeAlias
 
-from calculus.scan.project import File, Unreadable
+from calculus.scan.imports import ImportGraph
+from calculus.scan.project import File, Project, Unreadable
+
+Symbol: TypeAlias = tuple[File, str]
+"""A name, or an attribute with its leading dot, as one file uses it."""
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 SCOPES = (*FUNCTIONS, ast.ClassDef)
 _SEPARATORS = bytes(32 if chr(n) in string.punctuation.replace("_", "") else n for n in range(256))
 _CHANGING = ("append", "add", "update", "setdefault", "extend", "insert", "register", "include")
 _KEPT = {"self", "cls", "llm"}  # these say something even as local names
+_FEW_SEARCHES = 20  # past these, a table of the words repays its making
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _LEAVES = frozenset([ast.Constant, ast.Load, str, int, type(None)])
 
@@ -33,6 +38,12 @@ def root(node: ast.AST) -> ast.AST:
 
 def last_name(node: ast.AST) -> str:
     return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
+
+
+def unquoted(annotation: ast.expr | None) -> ast.expr | None:
+    """The name in an annotation such as `"Agent"`; None for any other annotation."""
+    text = annotation.value if isinstance(annotation, ast.Constant) else None
+    return ast.Name(text, ast.Load(), lineno=0) if isinstance(text, str) else None
 
 
 @dataclass
@@ -129,6 +140,7 @@ class Definition:
             uses.reads -= local
             uses.changes -= local
             uses.add([spec, node.returns, node.decorator_list])
+            uses.add([unquoted(argument.annotation) for argument in given if argument])
         else:
             uses.add([getattr(node, name) for name in node._fields])
         if isinstance(self.node, ast.AugAssign):
@@ -142,6 +154,7 @@ class Outline:
     def __init__(self, file: File) -> None:
         self.file, self.definitions = file, list[Definition]()
         self.lines: list[str] = []
+        self._searches = 0
         with suppress(Unreadable):
             self.lines = file.text.split("\n")
             for node in file.tree.body:
@@ -172,7 +185,62 @@ class Outline:
         return next((d for d in reversed(self.definitions) if d.first <= line <= d.last), None)
 
     def named(self, name: str) -> Iterable[Definition]:
-        return (d for d in self.definitions if d.name == name)
+        return self._by_name.get(name, ()) if name else ()
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[Definition]]:
+        found: dict[str, list[Definition]] = {}
+        for definition in self.definitions:
+            found.setdefault(definition.name, []).append(definition)
+        return found
+
+    def mentioning(self, words: set[str]) -> list[Definition]:
+        self._searches += 1
+        if self._searches < _FEW_SEARCHES:
+            return [d for d in self.definitions if not words.isdisjoint(d.words)]
+        found = {d: None for word in words for d in self._by_word.get(word, ())}
+        return sorted(found, key=lambda definition: definition.first)
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[Definition]]:
+        found: dict[str, list[Definition]] = {}
+        for definition in self.definitions:
+            for word in definition.words:
+                found.setdefault(word, []).append(definition)
+        return found
+
+
+class Index:
+    """A project's imports, and the outline of each file that is asked for."""
+
+    def __init__(self, project: Project) -> None:
+        self.graph, self.outline = ImportGraph(project), cache(Outline)
+        self.is_variable = cache(self._is_variable)
+
+    def _is_variable(self, symbol: Symbol) -> bool:
+        file, name = symbol
+        with suppress(Unreadable):
+            if any(f"{name}{sign}" in file.text for sign in (" =", "=", ":", ",")):
+                return name in self.outline(file).variables
+        return False
+
+    def modules(self, file: File, name: str) -> list[File]:
+        """The project's modules that a name of the file may be."""
+        imports = self.graph.binding(file, name)
+        return [each.source for each in imports if each.source and not each.name]
+
+    def bases(self, definition: Definition) -> list[Definition]:
+        """The project's classes that a class inherits from, however far up."""
+        found = [definition]
+        for each in found:
+            for base in getattr(each.node, "bases", ()):
+                name = last_name(base.value if isinstance(base, ast.Subscript) else base)
+                modules = self.modules(each.file, last_name(root(base)))
+                home, name = self.graph.home(modules[0] if modules else each.file, name)
+                found += (
+                    d for d in self.outline(home).named(name) if d.is_class and d not in found
+                )
+        return found[1:]
 
 
 def _scopes_in(node: ast.AST) -> Iterator[ast.stmt]:

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from calculus.scan import packages
-from calculus.scan.index import FUNCTIONS, Definition
+from calculus.scan.index import FUNCTIONS, Definition, Symbol, unquoted
 from calculus.scan.project import File
 from calculus.scan.python.libraries import is_harmless
-from calculus.scan.slicing import Slice, Symbol, has_model_keyword, is_installed
+from calculus.scan.slicing import Slice, has_model_keyword, is_installed
 
 
 @dataclass
@@ -105,7 +105,10 @@ def _assignments(node: ast.AST) -> Iterator[tuple[ast.AST | None, ast.expr]]:
     """Each target in a definition, with a value or an annotation. None is the definition itself."""
     if isinstance(node, FUNCTIONS):
         for argument in (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs):
-            yield argument, argument.annotation or ast.Constant(None)
+            yield (
+                argument,
+                unquoted(argument.annotation) or argument.annotation or ast.Constant(None),
+            )
         yield None, node.returns or ast.Constant(None)
     yield from ((None, base) for base in getattr(node, "bases", ()))
     pending = [node]

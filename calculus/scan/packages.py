@@ -69,6 +69,8 @@ COMMON_METHODS = LIKELY_METHODS | _words(
     "batch call acall create parse query aquery send_message post request"
 )
 """Methods that run a model on some frameworks' objects, and do something else on many others."""
+EVERYDAY_METHODS = COMMON_METHODS | _words("execute process start main send load get close")
+"""Names too common to match a call with the project's function of that name."""
 ENDPOINTS = _words("completions messages responses")
 
 

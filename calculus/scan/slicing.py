@@ -9,21 +9,18 @@ from __future__ import annotations
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cache
 from typing import TypeAlias
 
 from calculus.scan import packages
-from calculus.scan.imports import Import, ImportGraph
-from calculus.scan.index import Definition, Outline, last_name, root
+from calculus.scan.imports import Import
+from calculus.scan.index import Definition, Index, Symbol, last_name, root
 from calculus.scan.notebooks import MAGIC_CALL
 from calculus.scan.project import File, Project, Unreadable
 from calculus.scan.python.libraries import is_harmless
 from calculus.scan.python.operators import MODEL_URL
+from calculus.scan.registries import filled_by
 
-Symbol: TypeAlias = tuple[File, str]
-"""A name, or an attribute with its leading dot, as one file uses it."""
 Node: TypeAlias = Definition | Symbol
 
 # These reach code that no import statement shows.
@@ -40,6 +37,7 @@ _SIGNS = (
     *_SEED_NAMES,
 )
 _URL_SIGNS = ("/completions", "/v1/", "enerateContent", "/api/chat", "/api/generate")
+_STATE_SIGNS = ("app.state", "session_state", "current_app", "user_session")
 _DECLARATIONS = ("def ", "async ", "class ", "from ", "import ", *"#\"')]} \t")
 
 
@@ -59,13 +57,15 @@ def is_installed(each: Import) -> bool:
     return not each.module.startswith(".") if each.source is None else each.module == "agents"
 
 
-class Slice:
+class Slice(Index):
     """The part of a project that may reach a model, and which of it names which."""
 
     def __init__(self, project: Project) -> None:
-        self.graph = graph = ImportGraph(project)
-        self.outline = cache(Outline)
+        super().__init__(project)
+        graph, self._project = self.graph, project
+        self.subclasses = defaultdict[Definition, dict[Definition, None]](dict)
         self.reach, self.acts_on_import = cache(self._reach), cache(self._acts_on_import)
+        self.registries: set[Symbol] = set()  # what code of the slice may store things in
         self.definitions: dict[ast.AST, Definition] = {}
         self.names: defaultdict[File, set[str]] = defaultdict(set)
         self._edges: defaultdict[Node, dict[Node, None]] = defaultdict(dict)
@@ -78,14 +78,25 @@ class Slice:
         self.unreadable = {file for file in graph.imports if not self._seed(file)}
         for file in self.unreadable:  # any of its names may reach a model
             self._mark(file, "__getattr__")
-        while self._fresh:
-            self._spread(*self._fresh.popitem())
+        self._close()
+        self._follow_app_state()
+        self._close()
         for definition in self.definitions.values():
             for name in sorted(definition.uses.reads & self.names[definition.file]):
                 self._edges[definition][definition.file, name] = None
         self.files = {definition.file for definition in self.definitions.values()}
         self.near = graph.leading_to(self.files | self.with_models | self.unreadable)
         """The files that lead, through their imports, to a model's package or to the slice."""
+
+    def _close(self) -> None:
+        followed: dict[Definition, int] = {}  # how many names its file had then
+        while self._fresh:
+            while self._fresh:
+                self._spread(*self._fresh.popitem())
+            for definition in list(self.definitions.values()):
+                if followed.get(definition) != (count := len(self.names[definition.file])):
+                    followed[definition] = count
+                    self._follow_stores(definition)
 
     def _seed(self, file: File) -> bool:
         """False if it may have a seed and does not parse."""
@@ -128,13 +139,16 @@ class Slice:
 
     def _spread(self, file: File, names: set[str]) -> None:
         words = {name.lstrip(".") for name in names}
-        for definition in self.outline(file).definitions:
-            if definition.node in self.definitions and not definition.is_class:
-                continue
-            if not words.isdisjoint(definition.words) and names & definition.uses.reads:
+        for definition in self.outline(file).mentioning(words):
+            if not names.isdisjoint(definition.uses.reads):
                 self._add(definition)
                 self._inherit(definition, names)
         exported = sorted(name for name in names if name[0] != ".")
+        above = [package for package in self._project.packages(file) if package is not file]
+        for name in exported if above and above[-1] in self.graph.importers else ():
+            own = file.folder.name if file.is_package else file.path.stem
+            if any(not each.name for _, each in self.graph.importers[above[-1]]):
+                self._mark(above[-1], f"/{own}", (file, name))  # no variable has that name
         for importer, each in self.graph.importers.get(file, ()) if exported else ():
             if each.name in names or "__getattr__" in names:
                 self._mark(
@@ -167,8 +181,6 @@ class Slice:
                 self._mark(file, name, definition)
             elif definition.is_class:
                 self._mark(file, f".{name}", definition)
-        for home, name in self._filled_by(definition):
-            self._mark(home, name, definition)
         if parent:
             self._edges[parent][definition] = None
             self._add(parent)
@@ -179,31 +191,32 @@ class Slice:
             ):
                 self._add(child)
 
-    def _filled_by(self, definition: Definition) -> Iterator[Symbol]:
-        """The registries that it may put a model's code in, itself or through a helper."""
-        file = definition.file
-        yield from self.shared_variables(definition, definition.uses.changes)
-        helpers = definition.decorators if definition.name else definition.uses.calls
-        for name in sorted({last_name(root(helper)) for helper in helpers}):
-            home, name = self.graph.home(file, name)
-            for helper in self.outline(home).named(name):
-                for part in (helper, *helper.children) if helper.is_function else ():
-                    yield from self.shared_variables(part, part.uses.changes)
+    def _follow_stores(self, definition: Definition) -> None:
+        """Code can also reach it without naming it: through a registry, or as an override."""
+        for home, name in filled_by(self, definition, self.names[definition.file]):
+            self.registries.add((home, name))
+            self._mark(home, name, definition)
+        for base in self.bases(definition):
+            self.subclasses[base][definition] = None
+            for method in definition.children:
+                is_special = method.name.startswith("__")
+                if method.node in self.definitions and not is_special:
+                    self._mark(base.file, f".{method.name}", method)
 
-    def shared_variables(self, definition: Definition, names: Iterable[str]) -> Iterator[Symbol]:
-        """Those of the names that are variables of a module, each where it is defined."""
-        local = definition.uses.writes - definition.uses.globals if definition.name else set()
-        for name in sorted({*names} - local - {"self", "cls"}):
-            home, name = self.graph.home(definition.file, name)
-            if self.is_variable((home, name)):
-                yield home, name
-
-    def is_variable(self, symbol: Symbol) -> bool:
-        file, name = symbol
-        with suppress(Unreadable):
-            if any(f"{name}{sign}" in file.text for sign in (" =", "=", ":", ",")):
-                return name in self.outline(file).variables
-        return False
+    def _follow_app_state(self) -> None:
+        """A route finds its services in the app's state, where only their methods' names show."""
+        methods: defaultdict[str, list[Definition]] = defaultdict(list)
+        for each in self.definitions.values():
+            if each.parent and each.parent.is_class and each.name not in packages.EVERYDAY_METHODS:
+                methods[f".{each.name}"].append(each)
+        for file in self.graph.imports.keys() - self.unreadable:
+            if not any(sign in file.text for sign in _STATE_SIGNS):
+                continue
+            for user in self.outline(file).definitions:
+                if any(sign in user.text for sign in _STATE_SIGNS):
+                    for name in user.uses.reads & methods.keys():
+                        self._edges[user].update(dict.fromkeys(methods[name]))
+                        self._add(user)
 
     def _reach(self, node: Node) -> frozenset[Definition]:
         """The definitions that it may lead to, itself included."""

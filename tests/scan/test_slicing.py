@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-import calculus.scan.entries  # first, as the interpreter's modules import each other
+import calculus
 from calculus.scan.imports import possible_imports
 from calculus.scan.project import Project
 from calculus.scan.slicing import Slice
@@ -64,3 +64,58 @@ def test_callers_come_first_and_other_functions_not_at_all(tmp_path):
 def test_a_file_that_names_nothing_in_the_slice_is_not_parsed(tmp_path):
     project, _ = sliced(tmp_path, a=f"{ASK}def plain(): pass", b="from a import plain", c="x = 1")
     assert [file.path.stem for file in project.files if "tree" in vars(file)] == ["a"]
+
+
+LOOP = "for _ in range(100): "
+DESK = f"{ASK}class Desk:\n    def run(self): ask()\n    def answer(self): ask()"
+DISPATCH = f"def dispatch(k):\n    {LOOP}"
+EACH = f"H = []\n{DISPATCH}[h() for h in H]"
+PROJECTS = {
+    "template method": (
+        f"class B:\n    def go(self):\n        {LOOP}self.step()\n    def step(self): pass",
+        f"{ASK}from a import B\nclass S(B):\n    def step(self): ask()",
+    ),
+    "decorator": (
+        f"H = {{}}\ndef add(f): H[f.__name__] = f\n{DISPATCH}H[k]()",
+        f"{ASK}from a import add\n@add\ndef one(): ask()",
+    ),
+    "registry object": (
+        "class R:\n    def __init__(self): self.d = {}\n"
+        f"    def tool(self, f): self.d[f.__name__] = f\nr = R()\n{DISPATCH}r.d[k]()",
+        f"{ASK}from a import r\n@r.tool\ndef one(): ask()",
+    ),
+    "registry class": (
+        "class R:\n    d = {}\n    @classmethod\n"
+        f"    def put(cls, k, f): cls.d[k] = f\n{DISPATCH}R.d[k]()",
+        f"{ASK}from a import R\nR.put('a', ask)",
+    ),
+    "subclass hook": (
+        "ALL = []\nclass B:\n    def __init_subclass__(cls): ALL.append(cls)\n"
+        f"{DISPATCH}ALL[0]().act()",
+        f"{ASK}from a import B\nclass S(B):\n    def act(self): ask()",
+    ),
+    "filled by a function": (EACH, f"{ASK}import a\ndef setup(): a.H.append(ask)"),
+    "filled by a script": (EACH, f"{ASK}from a import H\nH.append(ask)"),
+    "filled by main": (
+        EACH,
+        f"{ASK}from a import H\ndef setup(): H.append(ask)\nif __name__ == '__main__': setup()",
+    ),
+    "global": (
+        f"h = None\ndef put(f):\n    global h\n    h = f\n{DISPATCH}h()",
+        f"{ASK}from a import put\ndef setup(): put(ask)",
+    ),
+    "module attribute": (f"h = None\n{DISPATCH}h()", f"{ASK}import a\na.h = ask"),
+    "star": (ASK, f"from a import *\n{DISPATCH}ask()"),
+    "annotation": (DESK, f"from a import Desk\ndef f(d: Desk):\n    {LOOP}d.run()"),
+    "quoted annotation": (DESK, f"from a import Desk\ndef f(d: 'Desk'):\n    {LOOP}d.run()"),
+    "app state": (DESK, f"def route(request):\n    {LOOP}request.app.state.desk.answer()"),
+    "address": ("URL = 'http://x/v1/messages'", f"import a, httpx\n{DISPATCH}httpx.post(a.URL)"),
+}
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_a_loop_counts_however_it_comes_by_the_model(calc, name):
+    for file, source in zip(("a.py", "b.py"), PROJECTS[name], strict=True):
+        calc.write(source, file)
+    units = calc("scan", calc.folder, "--json").json["units"]
+    assert [unit for unit in units if unit["bound"]["calls"] in (None, 100)]

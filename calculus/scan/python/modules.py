@@ -39,6 +39,7 @@ class Module(Value):
         )
         self.stars: list[Value] = []  # what it takes every name from
         self.imports: list[Module] = []
+        self.called: set[ast.AST] = set()  # the functions that its import ran
         self.cost: Term = costs.FREE  # of its own top level
 
     def execute(self, m: Machine) -> Value:
@@ -130,11 +131,14 @@ def load(m: Machine, file: File) -> Module:
         m.trail, m.cost, m.catching, m.stack = [], [], [], []
         m.unit, m.context, m.fuel, m.unrolled = None, {}, FUEL, 1
         m.importing, barrier, aside, m.aside_until = m.importing + 1, m.barrier, m.aside_until, None
+        called, m.called = m.called, set()
+        module = m.modules[file] = Module(m, file, file.path.stem)
         try:
-            module = m.modules[file] = Module(m, file, file.path.stem)
             _, module.cost = m.costed(lambda: module.execute(m))
             _keep_earlier_values(m, module)
         finally:
+            module.called, m.called = m.called, called
+            called |= module.called
             m.importing, m.barrier, m.aside_until = m.importing - 1, barrier, aside
             m.trail, m.cost, m.catching, m.stack, m.unit, m.context, m.fuel, m.unrolled = saved
     module = m.modules[file]

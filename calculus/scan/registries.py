@@ -1,0 +1,66 @@
+"""Finds the modules' variables and classes in which a definition may leave what it names."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection, Iterable, Iterator
+
+from calculus.scan.index import Definition, Index, Symbol, last_name, root
+
+
+def filled_by(index: Index, definition: Definition, names: Collection[str]) -> Iterator[Symbol]:
+    """It may fill them itself, or hand a helper one of the `names`, or its own body."""
+    file = definition.file
+    yield from _changed_by(index, definition)
+    helpers = [getattr(decorator, "func", decorator) for decorator in definition.decorators]
+    helpers += (call.func for call in definition.uses.calls if _hands_over(call, names))
+    for helper in helpers:
+        home, name = owner = index.graph.home(file, last_name(root(helper)))
+        method = last_name(helper) if isinstance(helper, ast.Attribute) else ""
+        if not method:
+            yield from _changed_by_any(index, index.outline(home).named(name))
+        for module in index.modules(file, last_name(root(helper))) if method else ():
+            yield from _changed_by_any(index, index.outline(module).named(method))
+        for function in _methods(index, owner, method) if method else ():
+            if any({"self", "cls"} & part.uses.changes for part in (function, *function.children)):
+                yield owner
+    for base in index.bases(definition):
+        for hook in (child for child in base.children if child.name == "__init_subclass__"):
+            yield from _changed_by(index, hook)
+            yield base.file, base.name
+
+
+def _hands_over(call: ast.Call, names: Collection[str]) -> bool:
+    for given in (*call.args, *(keyword.value for keyword in call.keywords)):
+        if isinstance(given, ast.Lambda) or last_name(root(given)) in names:
+            return True
+    return False
+
+
+def _methods(index: Index, owner: Symbol, name: str) -> Iterator[Definition]:
+    """Those of that name that a class has, or the class that a variable is made from."""
+    file, subject = owner
+    kinds = [subject]
+    if index.is_variable(owner):
+        makers = (d for d in index.outline(file).definitions if not d.name)
+        kinds += (kind for d in makers if subject in d.uses.writes for kind in d.uses.reads)
+    for home, kind in (index.graph.home(file, kind) for kind in kinds):
+        for found in index.outline(home).named(kind):
+            for each in (found, *index.bases(found)) if found.is_class else ():
+                yield from (child for child in each.children if child.name == name)
+
+
+def _changed_by_any(index: Index, helpers: Iterable[Definition]) -> Iterator[Symbol]:
+    for helper in helpers:
+        for part in (helper, *helper.children) if helper.is_function else ():
+            yield from _changed_by(index, part)
+
+
+def _changed_by(index: Index, definition: Definition) -> Iterator[Symbol]:
+    file, uses = definition.file, definition.uses
+    for name in uses.changes | uses.globals:
+        if name in uses.globals or index.is_variable(index.graph.home(file, name)):
+            yield index.graph.home(file, name)
+        for module in index.modules(file, name):
+            attributes = (each[1:] for each in uses.reads | uses.writes if each[0] == ".")
+            yield from ((module, each) for each in attributes if index.is_variable((module, each)))
