@@ -114,7 +114,8 @@ class _Scanner:
     ) -> Start:
         """Interprets one start, and puts the state back."""
         m = self.m
-        m.fuel, m.called, m.unit, m.context, m.unrolled = FUEL, set(), None, {}, 1
+        m.fuel, m.called, m.unit, m.unrolled = FUEL, set(), None, 1
+        m.context = {"start": len(self.starts)}  # so that no start reuses another's work
         m.aside_until, m.ran_dry = None, False
         m.notes.pop(None, None)
         m.fruitless.clear()

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 
 from calculus.providers.clients import AGENTS_SERVER_TOOLS
 from calculus.scan.frameworks import callbacks, sdks, selling
-from calculus.scan.frameworks.common import KeywordObject, call_back, members
+from calculus.scan.frameworks.common import Edits, KeywordObject, call_back, members
 from calculus.scan.python.containers import Dict, List, entries_from
 from calculus.scan.python.framework import Meaning, Meanings
 from calculus.scan.python.functions import Function
@@ -53,6 +53,7 @@ class Tool(Value):
         return Tool(self.function) if is_run else super().other_attr(m, name)
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
+        m.libraries.state(Edits).made += 1
         self.checks += checks_of(m, Args([], {name: value}))
         self.offered_as = None
         if name == "on_invoke_tool":

@@ -157,6 +157,12 @@ def plain_call(m: Machine, framework: str, work: Callable[[], Value]) -> Value:
     return m.run(next(known, here), stepping)
 
 
+class Edits:
+    """Counts the changes to frameworks' objects that are kept outside the heap."""
+
+    made = 0
+
+
 class KeywordObject(Value):
     """A library's object that is mostly its keyword arguments, which stay as attributes."""
 

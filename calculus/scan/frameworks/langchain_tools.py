@@ -7,7 +7,7 @@ from functools import partial
 
 from calculus.scan import costs
 from calculus.scan.frameworks import callbacks
-from calculus.scan.frameworks.common import call_back, callback_cost, own_methods
+from calculus.scan.frameworks.common import Edits, call_back, callback_cost, own_methods
 from calculus.scan.frameworks.langchain import NO_CONFIG, Runnable, invoke
 from calculus.scan.python.classes import Class, Instance
 from calculus.scan.python.containers import Dict, Entries
@@ -50,6 +50,7 @@ class Tool(Runnable):
         return self.function.call(m, Args(more=LOOSE, more_named=True))
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
+        m.libraries.state(Edits).made += 1
         if name in _ERROR_HANDLERS:
             self._on_error = join(self._on_error, value)
         elif name in ("func", "coroutine"):

@@ -11,7 +11,7 @@ from typing import Any
 from calculus.core.resources import Amount
 from calculus.scan import costs
 from calculus.scan.frameworks import callbacks, supersteps
-from calculus.scan.frameworks.common import KeywordObject, built
+from calculus.scan.frameworks.common import Edits, KeywordObject, built
 from calculus.scan.frameworks.graph_parts import (
     END,
     START,
@@ -141,6 +141,7 @@ class Workflow(Runnable):
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         if name == "config":
+            m.libraries.state(Edits).made += 1
             self.bound = join(self.bound, Opaque(_LIMIT))
             self.handlers += (callbacks.given(entries_of(m, value).known),)
         else:
@@ -225,6 +226,7 @@ class _OwnConfig(Value):
         self._owner = owner
 
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
+        m.libraries.state(Edits).made += 1
         if text_of(key) in (_LIMIT, None):
             self._owner.bound = join(self._owner.bound, value)
         elif text_of(key) == "callbacks":

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from calculus.core.resources import Amount, greater
 from calculus.core.terms import Term
 from calculus.scan import costs
+from calculus.scan.frameworks import reuse
 from calculus.scan.frameworks.common import (
     call_back,
     callback_cost,
@@ -125,15 +126,32 @@ class Visitor:
     def _run(self, name: str, known: Known | None) -> tuple[Entries, Value, Term]:
         """The state as the node saw it, what it returns, and its cost."""
         view, values = self.schema.view(known or ()), dict(known or ())
-        view.is_copy = known is None
         if name == START:
             return view.first, NONE, costs.FREE
-        runs = self._runs.setdefault((name, view.is_copy), [])
+        runs = self._runs.setdefault((name, known is None), [])
         if (run := next((run for run in runs if run.holds_in(values)), None)) is None:
-            runs.append(run := _Run(values, view, *self._act(self.shape.nodes[name], name, view)))
+            runs.append(run := self._interpret(name, known))
         # That run may have changed the lists that it read.
         read = {k: v for k, v in run.view.first.known.items() if k in run.view.keys_read}
         return Entries({**view.first.known, **read}, LOOSE), run.results, run.cost
+
+    def _interpret(self, name: str, known: Known | None) -> _Run:
+        node, values = self.shape.nodes[name], dict(known or ())
+
+        def work() -> _Run:
+            view = self.schema.view(known or ())
+            view.is_copy = known is None
+            return _Run(values, view, *self._act(node, name, view))
+
+        actions = (o for n in options(node) if isinstance(n, Node) for o in options(n.action))
+        if any(isinstance(action, Runnable) and action.is_state_graph for action in actions):
+            return work()  # its own nodes are reused
+        config = (
+            (k, v.content if isinstance(v, Dict) else v) for k, v in self.config.known.items()
+        )
+        key = self.shape, name, known is None, *config
+        found: _Run | None = next(reuse.recall(self.m, key, lambda run: run.holds_in(values)), None)
+        return found or reuse.record(self.m, key, work)
 
     def _visit(self, name: str, known: Known | None) -> Visit:
         seen, results, cost = self._run(name, known)

@@ -129,9 +129,7 @@ class Class(Value):
 
     def find(self, name: str, after: Class | None = None) -> Value | None:
         start = self.lineage.index(after) + 1 if after in self.lineage else 0
-        return next(
-            (c.attributes[name] for c in self.lineage[start:] if name in c.attributes), None
-        )
+        return next(filter(None, (c.attributes.get(name) for c in self.lineage[start:])), None)
 
     @property
     def generates_init(self) -> bool:
