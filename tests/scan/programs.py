@@ -107,7 +107,8 @@ class Generator:
         else:
             main = [line for _ in range(2) for line in self.block(list(FORMS), 0)]
         # Whatever the program has changed shows in its count.
-        used = [place for place in COUNTERS if re.search(re.escape(place), "".join(main))]
+        words = set(re.findall(r"\w+", "\n".join(main)))
+        used = [place for place in COUNTERS if re.match(r"\w+", place)[0] in words]
         main += [f"for _ in range({place}): ask()" for place in used]
         self.kinds |= kinds if "module" in self.kinds else set()
         export = self.random.choice(["from .library import work", "from app.library import work"])

@@ -63,7 +63,9 @@ _READS = set(
     """.split()  # noqa: SIM905
 )
 # These leave a collection as it is, but hand out its items.
-_BORROWS = re.compile(r"itertools\.|random\.(?!shuffle)|heapq\.(n|merge)|collections\.Counter")
+_BORROWS = re.compile(
+    r"itertools\.|random\.(?!shuffle)|heapq\.(n|merge)|collections\.Counter|builtins\.sum"
+)
 _METHOD_OF_A_TYPE = re.compile(r"builtins\.(list|dict|set)\.|builtins\.\w*(Error|Exception)$")
 _KEEPS_NO_CALLBACK = set(
     """
