@@ -47,10 +47,10 @@ FAULTS = {
           "member.fdel if deletes else member.fset", "member.fdel"): "property",
     Fault("`__new__` is not called", "scan/python/classes",
           'new := self.find("__new__")', "new := None"): "class",
-    Fault("a function that escapes is never called", "scan/python/opaque",
+    Fault("a function that escapes is never called", "scan/python/escapes",
           "            call_back(m, value)", "            pass"): "callback",
     Fault("what escapes is never changed", "scan/python/opaque",
-          "havoc(m, changed)", "pass"): "callback",
+          "escapes.havoc(m, changed)", "pass"): "callback",
     Fault("lazy code writes where it is made", "scan/python/lazy",
           "m.write(slots, key, weak)", "pass"): "generator",
 }

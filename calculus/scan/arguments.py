@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cache, partial
 
 from calculus.scan.index import Definition, Symbol, last_name
-from calculus.scan.python import classes, declared, expressions, modules, opaque
+from calculus.scan.python import classes, declared, escapes, expressions, modules
 from calculus.scan.python.containers import Dict, List
 from calculus.scan.python.functions import Function, Partial, Repeated
 from calculus.scan.python.machine import Frame, Machine
@@ -122,7 +122,7 @@ class Caller:
             if all(map(self._ran_on_import, self._changers(symbol))):
                 m.assume(f"`{name}` holds only what imports have put there")
             else:
-                opaque.havoc(m, [value])
+                escapes.havoc(m, [value])
 
     def _ran_on_import(self, definition: Definition) -> bool:
         loaded = self._m.modules

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from calculus.core.terms import Term
 from calculus.scan.findings import Note
 from calculus.scan.project import File, Project
-from calculus.scan.python import opaque
+from calculus.scan.python import escapes
 from calculus.scan.python.functions import Function
 from calculus.scan.python.libraries import Libraries
 from calculus.scan.python.machine import Machine, Place
@@ -54,7 +54,7 @@ class Recorder(Machine):
         return self._code.may_reach_model(function.module.file, function.node)
 
     def unseen(self, name: str, args: Args | None = None, why: str = "") -> Value:
-        given = list(opaque.reachable(args.values)) if args else []
+        given = list(escapes.reachable(args.values)) if args else []
         places = (getattr(value, "place", None) for value in given)
         workflows = tuple(place.key for place in places if isinstance(place, Place))
         is_own = bool(why) and args is not None

@@ -30,7 +30,7 @@ from calculus.scan.frameworks.common import (
     unseen_cost,
     unwrapped,
 )
-from calculus.scan.python import opaque, special
+from calculus.scan.python import escapes, special
 from calculus.scan.python.classes import Instance
 from calculus.scan.python.containers import List
 from calculus.scan.python.framework import Framework, Limit, Meanings
@@ -230,7 +230,7 @@ class _Run:
 
 def run_agent(m: Machine, args: Args) -> Value:
     first = args.get(0, "starting_agent")
-    opaque.havoc(m, [args.named.get("context", NONE)])
+    escapes.havoc(m, [args.named.get("context", NONE)])
     given = args.get(None, "max_turns", default=MISSING)
     if given is not MISSING and not isinstance(args.get(1, "input"), (Const, List)):
         m.assume("its input is not a saved `RunState`, which would keep its own limit")
@@ -242,7 +242,7 @@ def run_agent(m: Machine, args: Args) -> Value:
         reached = run_with_handoffs(m, starts, run.loop_of, MAX_TURNS, given)
         m.spend(run.guardrails("output_guardrails", reached))
         functions = map(run.setting, ("session_input_callback", "tool_error_formatter"))
-        opaque.escape(m, Args([args.get(None, "error_handlers"), *functions]))
+        escapes.escape(m, Args([args.get(None, "error_handlers"), *functions]))
         for session in options(args.get(None, "session")):
             if session.is_instance:
                 special.called_back(m, session)

@@ -8,7 +8,7 @@ from functools import partial
 
 from calculus.core.resources import Amount
 from calculus.scan.frameworks.common import callback_cost, class_members, members
-from calculus.scan.python import opaque, special
+from calculus.scan.python import escapes, special
 from calculus.scan.python.classes import Instance
 from calculus.scan.python.containers import List
 from calculus.scan.python.libraries import External
@@ -54,12 +54,12 @@ def around_run(m: Machine, handlers: Value) -> None:
 
 def registered(m: Machine, args: Args) -> None:
     """A framework keeps these functions, and subclasses of its own classes, to call at any time."""
-    for value in opaque.reachable(args.values):
+    for value in escapes.reachable(args.values):
         if isinstance(value, Instance) and any(
             isinstance(base, External) and base.framework for base in value.owner.externals
         ):
             special.called_back(m, value)
-    opaque.escape(m, args)
+    escapes.escape(m, args)
 
 
 def _handlers(m: Machine, handlers: Value) -> Iterator[tuple[Value, Instance]]:

@@ -27,7 +27,7 @@ from calculus.scan.frameworks.common import (
     unwrapped,
 )
 from calculus.scan.frameworks.langchain_tools import use_tool
-from calculus.scan.python import loops, opaque
+from calculus.scan.python import escapes, loops
 from calculus.scan.python.containers import List, entries_of
 from calculus.scan.python.framework import Limit, Meaning, Meanings
 from calculus.scan.python.machine import Machine
@@ -81,7 +81,7 @@ class _Llm(KeywordObject):
 
     def do_call(self, m: Machine, args: Args) -> Value:
         def work() -> Value:
-            opaque.escape(m, Args([args.get(3, "available_functions")]))
+            escapes.escape(m, Args([args.get(3, "available_functions")]))
             return reply(m, self.model(m))
 
         return plain_call(m, "crewai", work)

@@ -14,7 +14,7 @@ from calculus.scan.frameworks.common import (
     plain_call,
     unwrapped,
 )
-from calculus.scan.python import loops, opaque, special
+from calculus.scan.python import escapes, loops, special
 from calculus.scan.python.classes import Instance
 from calculus.scan.python.containers import EMPTY, Dict, Entries, List, entries_from, entries_of
 from calculus.scan.python.framework import Meanings
@@ -76,7 +76,7 @@ class Runnable(Value):
 
     def do_invoke(self, m: Machine, args: Args) -> Value:
         if "context" in args.named:
-            opaque.havoc(m, [args.named["context"]])
+            escapes.havoc(m, [args.named["context"]])
         return self._started(m, args, args.get(0, "input"), entries_of(m, args.get(1, "config")))
 
     def _with_keywords(self, m: Machine, args: Args) -> Runnable:
@@ -164,7 +164,7 @@ class Runnable(Value):
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         if hasattr(self, f"do_{name}"):
             return patch(m, name, value)
-        opaque.lend(m, Args([value]))
+        escapes.lend(m, Args([value]))
         callbacks.around_run(m, callbacks.given({name: value}))
 
     def other_attr(self, m: Machine, name: str) -> Value:
@@ -324,7 +324,7 @@ def observed(m: Machine, callee: Opaque, args: Args) -> Value:
     if callee.name == "with_config":
         configs.append(entries_of(m, args.get(0)).known)
     callbacks.around_run(m, join(*map(callbacks.given, configs)))
-    opaque.escape(m, args)
+    escapes.escape(m, args)
     return INERT
 
 

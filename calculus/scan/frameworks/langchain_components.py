@@ -8,7 +8,7 @@ from functools import partial
 from calculus.scan.frameworks import callbacks
 from calculus.scan.frameworks.langchain import Runnable
 from calculus.scan.frameworks.langchain_models import chat_model, unknown_model
-from calculus.scan.python import opaque
+from calculus.scan.python import escapes
 from calculus.scan.python.framework import Meaning
 from calculus.scan.python.libraries import External
 from calculus.scan.python.machine import Machine
@@ -41,7 +41,7 @@ def component(dotted: str) -> Meaning:
     def make(m: Machine, args: Args) -> Value:
         given = [o for value in args.values for o in options(value)]
         # What a retriever or the like is made of, it runs.
-        parts = list(opaque.reachable(args.values)) if _COMPOSITE.search(dotted) else []
+        parts = list(escapes.reachable(args.values)) if _COMPOSITE.search(dotted) else []
         holds_model = (
             any(isinstance(o, Runnable) for o in (*given, *parts))
             or any(o.is_instance or getattr(o, "trust", None) == Trust.FOREIGN for o in parts)
@@ -55,7 +55,7 @@ def component(dotted: str) -> Meaning:
             m.assume("embeddings, images and audio are not counted")
         callbacks.around_run(m, callbacks.given(args.named))
         if any(o.is_live for o in given):
-            opaque.escape(m, args)
+            escapes.escape(m, args)
         return (
             LOOSE
             if "id" in args.named or dotted.endswith(("get_config", "get_runtime", "ensure_config"))

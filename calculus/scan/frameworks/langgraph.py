@@ -24,7 +24,7 @@ from calculus.scan.frameworks.graph_parts import (
 )
 from calculus.scan.frameworks.graph_state import OTHER_VALIDATORS, OVERWRITE
 from calculus.scan.frameworks.langchain import NO_CONFIG, Runnable, call_with_config, filled_in
-from calculus.scan.python import opaque
+from calculus.scan.python import escapes
 from calculus.scan.python.classes import Class
 from calculus.scan.python.concurrency import Done
 from calculus.scan.python.containers import Dict, Entries, List, entries_from, entries_of
@@ -291,7 +291,7 @@ class Builder(Value):
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         if name in _TABLES:
             self.havoc(m)
-        opaque.lend(m, Args([value]))
+        escapes.lend(m, Args([value]))
 
     def _add(self, m: Machine, kind: str, names: list[Value], part: Value, *more: Any) -> Value:
         ways = list(itertools.product(*(map(text_of, options(name)) for name in names)))

@@ -24,7 +24,7 @@ from calculus.scan.frameworks.common import (
     reply,
 )
 from calculus.scan.frameworks.selling import Selling
-from calculus.scan.python import opaque
+from calculus.scan.python import escapes
 from calculus.scan.python.containers import Dict
 from calculus.scan.python.framework import Framework, Limit, Meaning, Meanings
 from calculus.scan.python.libraries import External, patch
@@ -126,7 +126,7 @@ class Client(Value):
             return plain_call(m, self._framework, lambda: m.unseen("post", args))
         if owner in ("embeddings", "images", "speech", "transcriptions"):
             m.assume("embeddings, images and audio are not counted")
-        return opaque.escape(m, args)
+        return escapes.escape(m, args)
 
     def _run_tools(self, m: Machine, args: Args) -> Value:
         tools = [tool for tool in members(m, args.get(None, "tools")) if not isinstance(tool, Dict)]

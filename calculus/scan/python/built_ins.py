@@ -11,7 +11,7 @@ from typing import Any
 
 from calculus import formula
 from calculus.core.resources import Amount, greater, lesser
-from calculus.scan.python import lazy, loops, opaque, operators, special
+from calculus.scan.python import escapes, lazy, loops, operators, special
 from calculus.scan.python.containers import EMPTY, List, Span, sliced
 from calculus.scan.python.framework import Meaning, Meanings
 from calculus.scan.python.machine import Machine
@@ -50,6 +50,7 @@ _MOST_FACTORS = 16
     "concurrent.as_completed",
     "tqdm.tqdm",
     "builtins.aiter",
+    "contextlib.nullcontext",
 )
 def first(m: Machine, args: Args) -> Value:
     return args.get(0, default=DATA)
@@ -252,7 +253,7 @@ def _any_item(m: Machine, args: Args) -> Value:
 def _extreme(least: bool) -> Meaning:
     def extreme(m: Machine, args: Args) -> Value:
         if args.more is not None:
-            return join(opaque.escape(m, args), LOOSE)
+            return join(escapes.escape(m, args), LOOSE)
         if len(args.positional) < 2 or args.named:
             source = args.get(0) if len(args.positional) == 1 else List.of(m, args.positional)
             ordered = _reordered(m, Args([source], args.named))
@@ -319,7 +320,7 @@ def _iter(m: Machine, args: Args) -> Value:
     """With a sentinel, it calls its argument again and again."""
     source = args.get(0)
     if len(args.positional) > 1:
-        return opaque.escape(m, args)
+        return escapes.escape(m, args)
     if not isinstance(source, List) or source.maker:
         return source
     return lazy.iterator(m, "iter", lambda: List(m, source.content))

@@ -11,11 +11,11 @@ from functools import cache, partial
 from calculus.scan.python import (
     declared,
     descriptors,
+    escapes,
     expressions,
     functions,
     lazy,
     libraries,
-    opaque,
     special,
     statements,
     subclasses,
@@ -68,13 +68,13 @@ def define(m: Machine, node: ast.ClassDef) -> Value:
         register.call(m, replace(keywords, positional=[made]))
     for name in ("__new__", "__init__") if made.extends(*_ENUMS) else ():
         if hook := made.find(name):  # it makes each member
-            opaque.call_back(m, hook)
+            escapes.call_back(m, hook)
     if meta:
         if start := meta.find("__init__"):
             start.call(m, replace(keywords, positional=[made, *parts]))
         for name, member in meta.members().items():
             if special.is_implicit(name) and name != "__call__":
-                opaque.call_back(m, functions.Partial(member, Args([made])))
+                escapes.call_back(m, functions.Partial(member, Args([made])))
     elif given.is_live:
         result = join(made, given.call(m, Args(more=LOOSE)))
     return result
@@ -200,7 +200,7 @@ class Class(Value):
     def havoc(self, m: Machine) -> None:
         members = self.members()
         plain = {name: found for name, found in members.items() if not isinstance(found, Field)}
-        opaque.havoc_slots(m, self.attributes, plain)
+        escapes.havoc_slots(m, self.attributes, plain)
 
     def item(self, m: Machine, key: Value) -> Value:
         if self.find("__class_getitem__"):
@@ -295,7 +295,10 @@ class Instance(Value):
             if isinstance(base, libraries.External) and base.meaning and not base.is_harmless:
                 m.write(self.attributes, _BASE, subclasses.base_of(m, self, base, args))
         if subclasses.calls_back(owner):  # its constructor may keep the arguments, or use them
-            opaque.escape(m, args)
+            escapes.lend(m, args)
+        elif subclasses.may_be_false(owner):  # a container, whose items are not followed
+            escapes.escape(m, args)
+            escapes.havoc(m, args.values)
         return self.validate(m)
 
     def _is_positional(self, name: str, annotation: ast.expr) -> bool:
@@ -328,7 +331,7 @@ class Instance(Value):
             for name, value in (self.owner.members() | self.attributes).items()
             if (name[0] != "<" if names is None else name in names)
         }
-        opaque.havoc_slots(m, self.attributes, known)
+        escapes.havoc_slots(m, self.attributes, known)
 
     @property
     def base(self) -> Value | None:
@@ -363,7 +366,7 @@ class Instance(Value):
             found = present(own)
         else:
             found = m.choose([lambda: present(own), partial(self._inherited, m, name, member)])
-        if self.attributes.get(_EXPOSED) and opaque.is_data(found):
+        if self.attributes.get(_EXPOSED) and escapes.is_data(found):
             return join(found, Opaque(name, Trust.LOOSE))
         return found
 
@@ -380,7 +383,7 @@ class Instance(Value):
         if name == "__class__":
             return self.owner
         if name == "__dict__":
-            opaque.havoc(m, [self])
+            escapes.havoc(m, [self])
             m.write(self.attributes, _EXPOSED, TRUE)
             return LOOSE
         if name == "start" and self.owner.extends("Thread", "Process"):
@@ -431,7 +434,7 @@ class Instance(Value):
         if method := self.method(m, "__setitem__"):
             method.call(m, Args([key, value]))
         else:
-            opaque.escape(m, Args([key, value]))
+            escapes.escape(m, Args([key, value]))
 
     def items(self, m: Machine) -> Items:
         methods = [found for name in ("__iter__", "__aiter__") if (found := self.method(m, name))]
@@ -439,6 +442,8 @@ class Instance(Value):
         if made is not self:
             return made.items(m)
         advance = self.method(m, "__next__", "__anext__", "__getitem__")
+        if not advance and self.owner.extends("NamedTuple"):
+            return Items.of(self.attr(m, name) for name in self.owner.fields())
         if not advance:
             return Items(None, LOOSE)
         # The call that ends the loop is one more than there are items.

@@ -6,7 +6,7 @@ import ast
 from dataclasses import replace
 from typing import Any
 
-from calculus.scan.python import expressions, lazy, loops, special, variables
+from calculus.scan.python import escapes, expressions, lazy, loops, special, variables
 from calculus.scan.python.containers import Dict, Entries, List
 from calculus.scan.python.machine import Frame, Machine
 from calculus.scan.python.values import NONE, Args, Value
@@ -41,7 +41,7 @@ def _build(m: Machine, node: Any, first: Value) -> Value:
         if depth == len(node.generators):
             if isinstance(made, Dict):
                 key = expressions.evaluate(m, node.key)
-                made.set_item(m, key, expressions.evaluate(m, node.value))
+                escapes.set_item(m, made, key, expressions.evaluate(m, node.value))
             else:
                 made.do_append(m, Args([expressions.evaluate(m, node.elt)]))
             return NONE

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from calculus.core.resources import Amount, greater
-from calculus.scan.python import lazy, opaque, special
+from calculus.scan.python import escapes, lazy, special
 from calculus.scan.python.built_ins import first, mapped
 from calculus.scan.python.containers import EMPTY, List, entries_from
 from calculus.scan.python.framework import Meanings
@@ -181,7 +181,7 @@ class _Retrying(Value):
         self._args = args
 
     def items(self, m: Machine) -> Items:
-        opaque.escape(m, self._args)
+        escapes.escape(m, self._args)
         count = _stop(self._args)
         most = _attempts(count, m) if isinstance(count, Const) and count != NONE else None
         return Items(None, _Swallower(), 1, most, "attempts")
@@ -200,7 +200,7 @@ def _retry(m: Machine, args: Args) -> Value:
         retried = decorator.call(m, given)
 
         def with_callbacks(m: Machine, passed: Args) -> Value:
-            opaque.escape(m, callbacks)
+            escapes.escape(m, callbacks)
             return retried.call(m, passed)
 
         return _Around(retried, with_callbacks) if callbacks.positional else retried

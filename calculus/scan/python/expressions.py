@@ -9,9 +9,9 @@ from typing import Any
 
 from calculus.scan.python import (
     comprehensions,
+    escapes,
     functions,
     lazy,
-    opaque,
     operators,
     special,
     variables,
@@ -43,9 +43,12 @@ _CONSUMES = _DRAINS | _STOPS_EARLY | {"join", "update", "Counter"}
 _RUNS_COROUTINES = {"run", "run_until_complete"}
 _AWAITS_ITS_ARGUMENTS = {"gather", "wait_for", "to_thread", "run_in_executor", "run_in_threadpool"}
 _FINISHES = _CONSUMES | _RUNS_COROUTINES
-# The methods that change a list, a set or a dictionary, and that have no meaning here.
-_UNFOLLOWED_CHANGES = {"extendleft", "rotate", "move_to_end", "symmetric_difference_update"}
-_UNFOLLOWED_CHANGES |= {"__iadd__", "__imul__", "__ior__", "__setitem__", "__delitem__"}
+# What changes a container, or hands out what a container, a partial or a module holds, and has no
+# meaning here.
+_CHANGING = {"extendleft", "rotate", "move_to_end", "symmetric_difference_update"}
+_CHANGING |= {"__iadd__", "__imul__", "__ior__", "__setitem__", "__delitem__"}
+_UNFOLLOWED = _CHANGING | {"send", "asend", "union", "intersection", "difference"}
+_UNFOLLOWED |= {"symmetric_difference", "__getitem__", "__iter__", "args", "keywords", "__dict__"}
 _CONVERSIONS = {-1: special.FORMAT, ord("s"): special.STR}
 
 
@@ -250,6 +253,7 @@ def _dict(m: Machine, node: ast.Dict) -> Value:
             entries = entries.updated(_mapping(m, evaluate(m, value)))
         else:
             special.may_call(m, [hashed := evaluate(m, key)], special.KEY)
+            escapes.use_as_key(m, hashed)
             entries = entries.with_item(hashed, evaluate(m, value))
     return Dict(m, entries)
 
@@ -331,10 +335,21 @@ def _formatted(m: Machine, node: ast.FormattedValue) -> Value:
 
 
 def _attribute(m: Machine, node: ast.Attribute) -> Value:
-    subject = evaluate(m, node.value)
-    if node.attr in _UNFOLLOWED_CHANGES:
-        opaque.havoc(m, [o for o in options(subject) if isinstance(o, (List, Dict))])
-    return subject.attr(m, variables.attribute(m, node.attr))
+    subject, name = evaluate(m, node.value), variables.attribute(m, node.attr)
+    for option in options(subject) if name in _UNFOLLOWED else ():
+        if isinstance(option, (List, Dict)):
+            escapes.havoc(m, [option if name in _CHANGING else option.items(m).each])
+            if option is subject and name in (
+                "send",
+                "asend",
+                "union",
+            ):  # these keep their arguments
+                return m.libraries.external(f"builtins.list.{name}")
+        elif isinstance(option, functions.Partial):
+            escapes.havoc(m, option.given.values)
+        elif name == "__dict__":
+            escapes.havoc_module(m, option)
+    return subject.attr(m, name)
 
 
 def index(m: Machine, node: ast.expr) -> Value:

@@ -10,7 +10,7 @@ from typing import Any
 
 from calculus.core.terms import Term
 from calculus.scan.project import File
-from calculus.scan.python import classes, expressions, libraries, opaque, statements
+from calculus.scan.python import classes, escapes, expressions, libraries, opaque, statements
 from calculus.scan.python.containers import Dict, Entries, List
 from calculus.scan.python.heap import Slots
 from calculus.scan.python.machine import Frame, Machine
@@ -149,7 +149,7 @@ class Function(Value):
                 "the project's modules that import no model's library, "
                 f"such as `{self.module.file.path.stem}`, call no model"
             )
-            opaque.havoc(m, args.values)
+            escapes.havoc(m, args.values)
             return LOOSE
         m.aside_until = m.fuel - _ASIDE_FUEL if outer is None else outer
         try:
@@ -230,6 +230,7 @@ class Function(Value):
         finally:
             m.frame, m.line, m.target = outer, line, target
         if frame.yields is not None:
+            escapes.havoc(m, [result or NONE])  # what it returns is not followed
             older = ((slots, key) for slots, key, _ in reads if not slots.is_gone)
             frame.yields.sources = tuple((slots, key, slots.peek(key)) for slots, key in older)
             return frame.yields

@@ -79,8 +79,10 @@ class Lazy:
                     passed.setdefault((slots, key), [slots.peek(key, NEVER)]).append(earlier)
             return result, passed
 
+        began = m.mark().time
         (result, reads), before = m.overwriting(lambda: m.reading(work))
-        return result, reads, before
+        older = {slot: old for slot, old in before.items() if not m.is_recent(slot[0], began)}
+        return result, [read for read in reads if not m.is_recent(read[0], began)], older
 
     def _weaken(self, m: Machine) -> dict[_Slot, tuple[Value, Value]]:
         """Returns, for what no other pending code writes, the value now and when it is complete."""
@@ -206,12 +208,8 @@ def _watchers(slots: Slots, key: Any) -> Sequence[Lazy]:
 def suspend(m: Machine) -> None:
     """A generator may stop at a `yield`, where others see what it has written so far."""
     calls = (e.mark for e in reversed(m.catching) if "return" in e.kinds and "break" not in e.kinds)
-    mark, own = next(calls, None), m.frame.variables
-    written = {slots for slots, _, _ in m.trail[mark.writes :] if not slots.is_gone} if mark else ()
-    # All that an import makes is of one age, so there only its variables and items are its own.
-    if any(slots.born < own.born for slots in written) or (
-        not own.born and len({own, *written}) > 2
-    ):
+    mark, began = next(calls, None), m.frame.variables.made
+    if mark and any(slots.made < began for slots, _, _ in m.trail[mark.writes :]):
         m.choose([lambda: NONE, lambda: m.leave("return")])
 
 

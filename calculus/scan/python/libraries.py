@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, TypeVar
 
-from calculus.scan.python import opaque
+from calculus.scan.python import escapes, opaque
 from calculus.scan.python.framework import Framework, Meaning
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import FOREIGN, Args, Const, Opaque, Trust, Value
@@ -95,7 +95,7 @@ def patch(m: Machine, name: str, value: Value) -> None:
         why = "the model calls of the code that replaces the framework's own"
         m.run(m.place("other", name), lambda: m.unseen(name, why=why))
     else:
-        opaque.lend(m, Args([value]))
+        escapes.lend(m, Args([value]))
 
 
 class External(Value):
@@ -117,7 +117,7 @@ class External(Value):
         if self.framework:
             patch(m, name, value)
         else:
-            opaque.lend(m, Args([value]))
+            escapes.lend(m, Args([value]))
 
     def item(self, m: Machine, key: Value) -> Value:
         return self if self.name[:1].isupper() else self._as_data().item(m, key)
@@ -134,7 +134,7 @@ class External(Value):
         if not self.is_harmless:
             if self.name[:1].isupper():  # making an object is taken to be free; using it is not
                 m.assume("constructors from other packages call no model")
-                return opaque.escape(m, args, foreign=True)
+                return escapes.escape(m, args, foreign=True)
             name = self.name if "." not in self.dotted else f"{self.package}.{self.name}"
             return opaque.unseen_run(m, self.name, name, args)
         if self.package not in sys.stdlib_module_names and self.package != "calc":

@@ -136,10 +136,7 @@ class List(Value):
         return self.replace(m, EMPTY)
 
     def do_sort(self, m: Machine, args: Args) -> Value:
-        from calculus.scan.python.opaque import escape
-
-        escape(m, args)
-        m.hand([self], "order")
+        m.libraries.external("builtins.sorted").call(m, Args([self], args.named))
         return self.replace(m, replace(self.content, exact=None))
 
     def do_copy(self, m: Machine, args: Args) -> Value:

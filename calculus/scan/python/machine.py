@@ -195,12 +195,12 @@ class Machine(State):
 
     def unseen(self, name: str, args: Args | None = None, why: str = "") -> Value:
         """A call to code that we can't see, and that might reach a model."""
-        from calculus.scan.python import opaque
+        from calculus.scan.python import escapes
 
         meaning = why or "the model calls that it makes, in code that can't be seen"
         call = costs.call(costs.Request(self.file.name, self.line, attempts=None))
         self.spend(costs.repeat(self.unknown(f"calls({name})", meaning, "unseen"), call))
-        return opaque.escape(self, args or Args(), foreign=True)
+        return escapes.escape(self, args or Args(), foreign=True)
 
     def place(self, framework: str, name: str) -> Place:
         return Place(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from calculus.scan.python import descriptors, opaque, special, subclasses
+from calculus.scan.python import descriptors, escapes, special, subclasses
 from calculus.scan.python.classes import Bases, Class, Instance
 from calculus.scan.python.containers import entries_of
 from calculus.scan.python.expressions import hint
@@ -78,7 +78,7 @@ def _new(m: Machine, args: Args) -> Value:
         return bases.made
     if isinstance(kind, Class) and not kind.extends("type", "ABCMeta"):
         return Instance(m, kind)
-    return join(opaque.escape(m, Args(args.positional[1:])), FOREIGN)
+    return join(escapes.escape(m, Args(args.positional[1:])), FOREIGN)
 
 
 @means("builtins.type.__call__")
@@ -90,7 +90,7 @@ def _construct(m: Machine, args: Args) -> Value:
 @means("builtins.type")
 def _type(m: Machine, args: Args) -> Value:
     if len(args.positional) > 1:
-        return join(opaque.escape(m, args), FOREIGN)
+        return join(escapes.escape(m, args), FOREIGN)
     return join(*(o.owner if isinstance(o, Instance) else DATA for o in options(args.get(0))))
 
 
@@ -123,11 +123,11 @@ def _writer(is_raw: bool, deletes: bool = False) -> Meaning:
             elif is_raw and isinstance(subject, Class):
                 subject.store(m, name, value)
             else:
-                opaque.set_attr(m, subject, name, value)
+                escapes.set_attr(m, subject, name, value)
             return NONE
 
         for subject in options(args.get(0)) if names is None else ():
-            opaque.escape(m, Args([value]))
+            escapes.escape(m, Args([value]))
             special.may_call(m, [subject], frozenset({"__setattr__", "__delattr__"}))
             for name, old in _members(subject).items():
                 if not isinstance(old, Function) and not name.startswith(("__", "<")):
@@ -156,7 +156,12 @@ means("builtins.setattr")(_writer(is_raw=False))
 means("builtins.delattr")(_writer(is_raw=False, deletes=True))
 means("builtins.__setattr__")(_writer(is_raw=True))
 means("builtins.__delattr__")(_writer(is_raw=True, deletes=True))
-means("builtins.vars")(lambda m, args: args.get(0).attr(m, "__dict__"))
+
+
+@means("builtins.vars")
+def _vars(m: Machine, args: Args) -> Value:
+    escapes.havoc_module(m, args.get(0))
+    return args.get(0).attr(m, "__dict__")
 
 
 @means("builtins.hasattr")
@@ -205,7 +210,7 @@ class _Namespace(Value):
 
     def attr(self, m: Machine, name: str) -> Value:
         if name == "__dict__":
-            opaque.havoc(m, [self])
+            escapes.havoc(m, [self])
         return present(self.attributes.get(name, MISSING), Opaque(name, Trust.LOOSE))
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
@@ -215,4 +220,4 @@ class _Namespace(Value):
         return list(self.attributes.values())
 
     def havoc(self, m: Machine) -> None:
-        opaque.havoc_slots(m, self.attributes, dict(self.attributes))
+        escapes.havoc_slots(m, self.attributes, dict(self.attributes))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from calculus.scan.python import opaque
+from calculus.scan.python import escapes
 from calculus.scan.python.containers import Dict, List
 from calculus.scan.python.framework import Meanings
 from calculus.scan.python.machine import Machine
@@ -27,7 +27,7 @@ _QUEUES = ("Queue", "LifoQueue", "PriorityQueue", "SimpleQueue")
 def _leads_to_a_model(value: Value) -> bool:
     return any(
         part.is_live or part.is_instance or (isinstance(part, Opaque) and part.trust > Trust.DATA)
-        for part in opaque.reachable([value])
+        for part in escapes.reachable([value])
     )
 
 

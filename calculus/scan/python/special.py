@@ -189,9 +189,9 @@ def any_times(m: Machine, subject: Value, name: str, work: Callable[[], Value]) 
     m.probing.add((subject, name))
     try:
         # Most cost nothing and change nothing, and repeating them would only take time.
-        tried = partial(m.overwriting, partial(m.costed, work))
+        began, tried = m.mark().time, partial(m.overwriting, partial(m.costed, work))
         (_, cost), written = m.imagining(tried) if m.fuel >= 0 else ((NONE, None), {})
-        if written or cost is not costs.FREE:
+        if cost is not costs.FREE or any(not m.is_recent(slots, began) for slots, _ in written):
             why = "how often Python or a library calls it"
             m.repeat(work, lambda: m.unknown(f"runs({name})", why))
     finally:

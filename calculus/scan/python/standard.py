@@ -12,8 +12,8 @@ from calculus.scan.python import (
     classes,
     concurrency,
     descriptors,
+    escapes,
     objects,
-    opaque,
     operators,
     queues,
     special,
@@ -73,8 +73,7 @@ def _dict(m: Machine, args: Args) -> Value:
 
 @means("builtins.globals")
 def _globals(m: Machine, args: Args) -> Value:
-    variables = m.frame.module.variables
-    opaque.havoc_slots(m, variables, {k: v for k, v in variables.items() if k[:2] != "__"})
+    escapes.havoc_module(m, m.frame.module)
     return Opaque("", Trust.FOREIGN)
 
 
@@ -147,7 +146,7 @@ def _model_copy(m: Machine, args: Args) -> Value:
 
 @means("collections.defaultdict")
 def _defaultdict(m: Machine, args: Args) -> Value:
-    made = opaque.escape(m, Args([args.get(0)]))
+    made = escapes.escape(m, Args([args.get(0)]))
     given = entries_from(m, replace(args, positional=args.positional[1:]))
     return Dict(m, Entries(given.known, join(made, LOOSE, given.rest or LOOSE)))
 
@@ -177,7 +176,7 @@ class _Cached(Value):
         run = partial(self.function.call, m, args)
         result = m.choose([run, lambda: join(*earlier)]) if earlier else run()
         # A model or a workflow that the same arguments make again is taken for the first one.
-        if known == NEVER or opaque.is_data(result):
+        if known == NEVER or escapes.is_data(result):
             m.write(self._results, key, join(known, result))
         return result
 

@@ -11,12 +11,12 @@ from calculus.core.resources import Amount
 from calculus.errors import LimitError
 from calculus.scan.python import (
     classes,
+    escapes,
     expressions,
     functions,
     lazy,
     loops,
     modules,
-    opaque,
     operators,
     special,
     variables,
@@ -99,10 +99,10 @@ def _augment(m: Machine, node: ast.AugAssign) -> None:
                 variables.bind(m, name, new)
         case ast.Attribute(owner, name):
             subject, name = expressions.evaluate(m, owner), variables.attribute(m, name)
-            opaque.set_attr(m, subject, name, named(changed(subject.attr(m, name)), name))
+            escapes.set_attr(m, subject, name, named(changed(subject.attr(m, name)), name))
         case ast.Subscript(owner, index):
             subject, key = expressions.evaluate(m, owner), expressions.index(m, index)
-            opaque.set_item(m, subject, key, changed(subject.item(m, key)))
+            escapes.set_item(m, subject, key, changed(subject.item(m, key)))
 
 
 def _for(m: Machine, node: ast.For) -> None:
@@ -264,7 +264,7 @@ def _match(m: Machine, node: ast.Match) -> None:
     subject = expressions.evaluate(m, node.subject)
     inner = (
         part
-        for part in opaque.reachable([subject], deep=True)
+        for part in escapes.reachable([subject], deep=True)
         if isinstance(part, (List, Dict)) or part.is_instance
     )
     captured = join(LOOSE, *inner)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 
-from calculus.scan.python import expressions, modules, opaque
+from calculus.scan.python import escapes, expressions, modules
 from calculus.scan.python.containers import List
 from calculus.scan.python.machine import Frame, Machine
 from calculus.scan.python.values import Const, Opaque, Trust, Value, named
@@ -51,9 +51,9 @@ def assign(m: Machine, target: ast.expr, value: Value) -> None:
             bind(m, name, value)
         case ast.Attribute(subject, name):
             owner = expressions.evaluate(m, subject)
-            opaque.set_attr(m, owner, attribute(m, name), named(value, name))
+            escapes.set_attr(m, owner, attribute(m, name), named(value, name))
         case ast.Subscript(subject, key):
-            opaque.set_item(m, expressions.evaluate(m, subject), expressions.index(m, key), value)
+            escapes.set_item(m, expressions.evaluate(m, subject), expressions.index(m, key), value)
         case ast.Tuple(parts) | ast.List(parts):
             items = value.items(m)
             in_order = items.exact is not None and not any(

@@ -1,0 +1,161 @@
+"""The escape rule: what goes to code that we don't follow may be called there, and changed.
+
+To havoc a place is to let it hold any value from then on, as well as what it held.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from calculus.scan.python import lazy, special, subclasses
+from calculus.scan.python.containers import ANY_ENTRIES, Dict, List
+from calculus.scan.python.heap import Slots
+from calculus.scan.python.machine import Machine
+from calculus.scan.python.values import (
+    DATA,
+    FOREIGN,
+    LOOSE,
+    NEVER,
+    NONE,
+    Args,
+    Const,
+    Items,
+    Native,
+    Num,
+    Opaque,
+    Trust,
+    Value,
+    is_inert,
+    join,
+    keys_of,
+    options,
+    present,
+)
+
+
+def held(value: Value) -> list[Value]:
+    """What a list or a dictionary holds."""
+    if isinstance(value, List):
+        return [value.content.each]
+    if isinstance(value, Dict):
+        return [*value.content.known.values(), value.content.rest or NEVER]
+    return []
+
+
+def is_mutable(value: Value) -> bool:
+    return any(isinstance(o, (List, Dict)) or hasattr(o, "referents") for o in options(value))
+
+
+def reachable(values: list[Value], *, deep: bool = False) -> Iterator[Value]:
+    """The values and what their containers hold; if `deep`, what their attributes hold too."""
+    seen: set[int] = set()
+    while values:
+        for value in options(values.pop()):
+            if id(value) not in seen:
+                seen.add(id(value))
+                yield value
+                values += held(value)
+                if deep and (referents := getattr(value, "referents", None)):
+                    values += referents()
+
+
+def escape(m: Machine, args: Args, *, foreign: bool = False) -> Opaque:
+    """The escape rule: code that we don't follow gets the arguments, and may call what they hold.
+
+    If that code is `foreign`, it may change them too, and what it gives back may be anything.
+    """
+    live, given = False, args.values
+    plain = all(type(value) in (Const, Opaque) for value in given)
+    for value in given if plain else list(reachable(list(given))):
+        live |= value.is_live or getattr(value, "trust", 0) >= Trust.LOOSE
+        is_function = hasattr(value, "function") or hasattr(value, "defaults")
+        if value.is_routine or (value.is_live and is_function):
+            call_back(m, value)
+        elif isinstance(value, Native):  # such as a list's `append`
+            havoc(m, [getattr(value.function, "__self__", DATA)])
+        elif getattr(value, "is_relevant", False) and _is_made_by_code(value):
+            live = True
+            special.any_times(m, value, value.name, partial(_make_and_use, m, value))
+    if live and not plain:
+        special.may_use(m, given)
+    if foreign and not plain:
+        havoc(m, given, FOREIGN)
+    trust = Trust.FOREIGN if foreign else Trust.LOOSE if live else Trust.DATA
+    return Opaque("", trust, None, keys_of(*given))
+
+
+def _is_made_by_code(kind: Any) -> bool:
+    """Whether making or using an instance of the class, as a library would, runs its code."""
+    return subclasses.calls_back(kind) or any(
+        name[:2] == "__" and member.is_live for name, member in kind.members().items()
+    )
+
+
+def _make_and_use(m: Machine, kind: Value) -> Value:
+    special.may_use(m, [kind.call(m, Args(more=LOOSE))])
+    return NONE
+
+
+def lend(m: Machine, args: Args) -> Opaque:
+    """An escape to a well-known package or its object, which is taken to change nothing."""
+    if any(map(is_mutable, args.values)):
+        m.assume("a list, dictionary or object that a library keeps changes only as the code shows")
+    return escape(m, args)
+
+
+def set_attr(m: Machine, subject: Value, name: str, value: Value) -> None:
+    """What is stored in an object whose attributes we don't follow escapes."""
+    subject.set_attr(m, name, value)
+    if any(type(o).set_attr in (Value.set_attr, Opaque.set_attr) for o in options(subject)):
+        lend(m, Args([value]))
+
+
+def use_as_key(m: Machine, key: Value) -> None:
+    """A dictionary's keys are not followed, so the instances in them escape."""
+    if type(key) not in (Const, Opaque):
+        havoc(m, [part for part in reachable([key]) if part.is_instance])
+
+
+def set_item(m: Machine, subject: Value, key: Value, value: Value) -> None:
+    subject.set_item(m, key, value)
+    use_as_key(m, key)
+    if any(type(option).set_item is Value.set_item for option in options(subject)):
+        lend(m, Args([value]))
+
+
+def havoc(m: Machine, values: list[Value], anything: Value = LOOSE) -> None:
+    """Code that we don't follow may have changed whatever these lead to."""
+    for value in list(reachable(list(values), deep=True)):
+        if isinstance(value, List):
+            value.replace(m, Items(None, join(value.content.each, anything)))
+        elif isinstance(value, Dict):
+            value.replace(m, value.content.updated(ANY_ENTRIES))
+        elif change := getattr(value, "havoc", None):
+            change(m)
+
+
+def havoc_slots(m: Machine, slots: Slots, known: Mapping[str, Value]) -> None:
+    """Each of the `known` variables or attributes that holds data may now hold any other."""
+    for name, value in known.items():
+        if is_data(value):
+            m.write(slots, name, join(present(value), Opaque(name, Trust.LOOSE)))
+
+
+def havoc_module(m: Machine, module: Value) -> None:
+    if isinstance(own := getattr(module, "variables", None), Slots):
+        havoc_slots(m, own, {name: value for name, value in own.items() if name[:2] != "__"})
+
+
+def is_data(value: Value) -> bool:
+    """As against code, a model or a prompt, which unfollowed code is not taken to replace."""
+    kinds = (Const, Num, Opaque, List, Dict)
+    return all(isinstance(o, kinds) and not is_inert(o) for o in options(value))
+
+
+def call_back(m: Machine, function: Value) -> None:
+    """A library may call it any number of times, now or later."""
+    name, why = function.name or "callback", "how often a library calls it"
+    once = partial(function.call, m, Args(more=LOOSE))
+    lazy.Lazy(m, name, partial(m.repeat, once, lambda: m.unknown(f"runs({name})", why)))
