@@ -89,7 +89,7 @@ class Audit:
         is_whole = call.name == start.name and line == (start.file.name, 1)
         if start.is_cut_short and (is_whole or (call.is_own and call.has_code)):
             keys |= self._units_from_any(self._definitions_of(start))
-        if call.is_own or is_whole:
+        if (call.is_own and "." not in call.name) or is_whole:
             return keys
         origin, is_method = self._callee(file, line[1], method)
         if (package := origin.model_package) and not packages.is_bookkeeping(method):

@@ -251,7 +251,8 @@ class Function(Value):
                 m, extra.plus(Items(None, args.more)) if args.more else extra
             )
         if spec.kwarg:
-            others = {key: value for key, value in args.named.items() if key not in names}
+            taken = names[len(spec.posonlyargs) :]
+            others = {key: value for key, value in args.named.items() if key not in taken}
             bound[spec.kwarg.arg] = Dict(m, Entries(others, LOOSE if args.more_named else None))
         return bound
 

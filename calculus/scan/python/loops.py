@@ -9,6 +9,7 @@ from functools import partial
 from calculus.core.resources import Amount
 from calculus.scan import costs
 from calculus.scan.python.dicts import DictView
+from calculus.scan.python.lists import List
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.state import BREAK, CONTINUE, EVERY_EXIT, Ended, Exits, Path, either
 from calculus.scan.python.values import LOOSE, NEVER, NONE, Items, Value, join
@@ -56,8 +57,11 @@ def for_each(
     if source.is_instance or isinstance(source, DictView):
         source = items
 
+    def is_changed() -> bool:
+        return isinstance(source, List) and source.items(m) is not items
+
     def rounds() -> Value:
-        done = _unroll(m, items.exact, body) if items.exact is not None else 0
+        done = _unroll(m, items.exact, body, is_changed) if items.exact is not None else 0
         if source.items(m).high != items.high:  # the loop adds to what it goes through
             rest = Items(None, source.items(m).each)
         else:
@@ -69,9 +73,10 @@ def for_each(
             grown = source.items(m).high != items.high
             return m.length(Items(None, rest.each) if grown else rest, hint)
 
-        return _widened(
-            m, lambda: body(source.items(m).each if items.exact is None else rest.each), count, True
-        )
+        def each() -> Value:
+            return source.items(m).each if items.exact is None or is_changed() else rest.each
+
+        return _widened(m, lambda: body(each()), count, True)
 
     def with_else() -> Value:
         rounds()
@@ -102,14 +107,19 @@ def _patience(m: Machine, *, seeks_count: bool) -> Callable[[], bool]:
     return lasts
 
 
-def _unroll(m: Machine, values: Sequence[Value], body: Callable[[Value], Value]) -> int:
+def _unroll(
+    m: Machine,
+    values: Sequence[Value],
+    body: Callable[[Value], Value],
+    is_changed: Callable[[], bool],
+) -> int:
     outer, lasts = m.unrolled, _patience(m, seeks_count=False)
     if outer * len(values) > _UNROLLED:
         return 0
     m.unrolled *= max(1, len(values))
     try:
         for done, value in enumerate(values):
-            if done and not lasts():
+            if done and (is_changed() or not lasts()):
                 return done
             m.through(CONTINUE, partial(body, value))
     finally:

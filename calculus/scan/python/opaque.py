@@ -78,14 +78,15 @@ def call(m: Machine, callee: Opaque, args: Args) -> Value:
     )
     if name == "stream" and any(text_of(value) in ("GET", "POST") for value in args.positional[:1]):
         runs = False
+    is_own = name in m.method_names and name not in _BUILT_IN_METHODS
+    whole = f"{owner}.{name}" if owner else name
+    if is_own and trust == Trust.LOOSE and not runs:
+        return m.unseen(whole, args, "the model calls of whichever method of that name it is")
     if name not in _BUILT_IN_METHODS:
-        runs |= trust == Trust.FOREIGN or (
-            trust == Trust.LOOSE and (name in m.method_names or name in ("run", "arun"))
-        )
+        runs |= trust == Trust.FOREIGN or (trust == Trust.LOOSE and name in ("run", "arun"))
     if runs:
-        whole = f"{owner}.{name}" if owner else name
         return unseen_run(m, name, whole, args, is_sure=owner in _ENDPOINTS)
-    if trust == Trust.DATA and name in m.method_names and name not in _BUILT_IN_METHODS:
+    if is_own:
         m.assume("what a well-known package gives back is none of the program's own objects")
     result = library_call(m, name, args)
     if name in ("get", "setdefault") and args.positional:  # as a dictionary's

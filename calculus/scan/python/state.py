@@ -49,6 +49,7 @@ class Exits(NamedTuple):
     kinds: Collection[Exit]
     paths: dict[Exit, list[Path]]
     latest: list[int]  # when the last of them was recorded
+    undone: list[tuple[Slots, Any, Value | None]] | None = None  # if it keeps a history
 
 
 class State(Heap):
@@ -86,8 +87,11 @@ class State(Heap):
         }
         return Path(changes, tuple(self.cost[mark.costs :]), value)
 
-    def undo(self, mark: Mark) -> None:
+    def undo(self, mark: Mark, *, is_real: bool = True) -> None:
         trail = self.trail
+        for exits in self.catching if is_real and len(trail) > mark.writes else ():
+            if exits.undone is not None:
+                exits.undone.extend(trail[mark.writes :])
         for _ in range(len(trail) - mark.writes):
             slots, key, old = trail.pop()
             if old is None:
@@ -152,12 +156,13 @@ class State(Heap):
 
         With `history`, there is also a `raise` from any point on the way, at the whole cost.
         """
-        outer, exits = self.barrier, Exits(self.branch_here(), kinds, {}, [0])
+        outer = self.barrier
+        exits = Exits(self.branch_here(), kinds, {}, [0], [] if history else None)
         if (value := self._attempt(exits, work)) is not None:
             exits.paths["normal"] = [self.path(exits.mark, value)]
         if history:
             passed: dict[Slot, list[Value]] = {}
-            for slots, key, old in self.trail[exits.mark.writes :]:
+            for slots, key, old in (*self.trail[exits.mark.writes :], *(exits.undone or ())):
                 if old is not None and not slots.is_gone:
                     passed.setdefault((slots, key), []).append(old)
             ends = [path for paths in exits.paths.values() for path in paths]
@@ -250,7 +255,7 @@ class State(Heap):
             return work()
         finally:
             changes = self.path(mark).changes
-            self.undo(mark)
+            self.undo(mark, is_real=False)
             for (slots, key), value in changes.items():
                 if slots.born >= mark.time:
                     slots[key] = value

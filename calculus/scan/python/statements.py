@@ -295,7 +295,8 @@ def _raise(m: Machine, node: ast.Raise) -> None:
     for part in filter(None, (node.exc, node.cause)):
         if isinstance(error := expressions.evaluate(m, part), classes.Class):
             error = error.call(m, Args())
-        special.may_use(m, [error])  # a handler knows nothing of it
+        special.may_use(m, [error])  # it escapes, since a handler knows nothing of it
+        escapes.havoc(m, [error] if error.is_instance else [])
     m.leave("raise")
 
 

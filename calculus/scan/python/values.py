@@ -275,7 +275,10 @@ class Entries(Value):
 
     def with_item(self, key: Value, value: Value) -> Entries:
         if isinstance(key, Const):
-            return Entries({**self.known, key.value: value}, self.rest)
+            known = dict(self.known)
+            if known.get(key.value) is MISSING:  # it comes back as the last
+                del known[key.value]
+            return Entries(known | {key.value: value}, self.rest)
         if (keys := constants(key)) is not None:
             return self.updated(Entries({each: join(value, MISSING) for each in keys}))
         return self.updated(Entries({}, value))
