@@ -71,7 +71,8 @@ class Generator:
             if self.forms_left and self.random.random() < 0.7:
                 self.forms_left -= 1
                 self.kinds.add(kind := self.random.choice(kinds))
-                template = self.random.choice(FORMS[kind])
+                # The later forms are rarer in real code, and more often leave the bound unknown.
+                template = FORMS[kind][min(self.random.choices(range(len(FORMS[kind])), k=2))]
             lines += self.filled(template, kinds, indent)
         return lines
 
