@@ -4,7 +4,13 @@ from importlib.metadata import version
 
 import pytest
 
+from calculus.providers.clients import CHAT
+from calculus.scan import entries
+from calculus.scan.frameworks.agent_loop import AgentLoop, dearest_tool, entering
 from calculus.scan.frameworks.catalog import FRAMEWORKS
+from calculus.scan.frameworks.common import REPLY, KeywordObject, Model, members
+from calculus.scan.python.framework import Framework, Limit, Meanings
+from calculus.scan.python.values import MISSING
 from tests.commands import run_calc
 from tests.scan.measure import ROOT
 from tests.scan.test_indirect_calls import TABLE
@@ -82,3 +88,41 @@ serial = llm.bind_tools(tools, parallel_tool_calls=False)
 {make}({model}, tools).invoke({{}}, {{"recursion_limit": 6}})
 """
     assert ("tool_calls" not in str(unit_of(tmp_path, "lc", source)["formula"])) == is_kept
+
+
+GROWING = {
+    "attempts": "r = llm.with_retry(stop_after_attempt=n)",
+    "wrapper": "r = llm.with_config() if n < 3 else llm.with_retry(stop_after_attempt=n)",
+    "node": "r = StateGraph(S).add_node('a', lambda s, n=n: [ask() for _ in range(n)] and {})"
+    ".add_edge(START, 'a').compile()",
+}
+
+
+@pytest.mark.parametrize("name", GROWING)
+def test_a_runnable_that_each_round_makes_dearer_has_no_finite_bound(name, tmp_path):
+    source = f"n, r = 0, None\nwhile input():\n    n += 1\n    {GROWING[name]}\nr.invoke({{}})"
+    (tmp_path / "a.py").write_text(TABLE["preludes"]["lc"] + source, encoding="utf-8")
+    assert run_calc("scan", tmp_path / "a.py", "--json").json["summary"]["bound"]["calls"] is None
+
+
+def test_a_framework_is_one_value_that_fills_in_the_agent_loop(tmp_path, monkeypatch):
+    means, limit = Meanings(), Limit("max_steps", 20, "the agent's loop")
+
+    @means("smolagents.ToolCallingAgent")
+    class Agent(KeywordObject):
+        is_live = True
+
+        def do_run(self, m, args):
+            def work():
+                request = Model(CHAT, self.get("model")).request(m)
+                tool = dearest_tool(m, members(m, self.get("tools")))
+                loop = AgentLoop(request=request, tool=tool, final=request)
+                loop.run(m, limit, self.get("max_steps", MISSING))
+                return REPLY
+
+            return m.run(m.place("smolagents", "run"), lambda: entering(m, self, work))
+
+    declared = Framework(name="Example", packages=("smolagents",), meanings=(means,))
+    monkeypatch.setattr(entries, "FRAMEWORKS", (*FRAMEWORKS, declared))
+    source = "from smolagents import ToolCallingAgent\nToolCallingAgent(tools=[ask]).run('a')"
+    assert unit_of(tmp_path, "sdk", source)["formula"] == "20*tool_calls + 21"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import partial
 
@@ -125,9 +124,6 @@ class _Result(Opaque):
 
     def attr(self, m: Machine, name: str) -> Value:
         return self.last if name in ("last_agent", "current_agent") else super().attr(m, name)
-
-    def signature(self, m: Machine) -> Hashable:
-        return _Result, frozenset(agent.signature(m) for agent in options(self.last))
 
 
 class _Run:

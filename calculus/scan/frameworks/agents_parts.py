@@ -59,11 +59,11 @@ class Tool(Value):
         if name == "on_invoke_tool":
             self.function = join(self.function, value)
 
+    def kind_of_object(self) -> Hashable:
+        return self.function.kind_of_object()
+
     def bound_to(self, m: Machine, instance: Value) -> Value:
         return self
-
-    def signature(self, m: Machine) -> Hashable:
-        return Tool, self.function.signature(m)
 
 
 def checks_of(m: Machine, given: Args) -> tuple[Value, ...]:

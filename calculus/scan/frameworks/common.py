@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple, TypeVar
 
@@ -12,7 +12,7 @@ from calculus.providers.clients import CAP_NAMES, REPLY_COUNTS, Client
 from calculus.scan import costs
 from calculus.scan.frameworks.selling import Selling
 from calculus.scan.python.classes import Instance
-from calculus.scan.python.containers import Dict, entries_of, shallow
+from calculus.scan.python.containers import Dict, entries_of
 from calculus.scan.python.functions import Function
 from calculus.scan.python.machine import Machine, Place
 from calculus.scan.python.values import (
@@ -186,10 +186,6 @@ class KeywordObject(Value):
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         m.write(self.fields, name, value)
-
-    def signature(self, m: Machine) -> Hashable:
-        kind: type = type(self)
-        return kind, frozenset((k, shallow(o)) for k, v in self.fields.items() for o in options(v))
 
 
 def unwrapped(value: Value) -> list[Value]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Collection, Hashable, Sequence
-from functools import partial, reduce
+from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
 from calculus.core.resources import Amount, greater
@@ -14,6 +14,7 @@ from calculus.scan.python.containers import Dict, Entries, List
 from calculus.scan.python.functions import Function
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
+    FOREIGN,
     MISSING,
     NEVER,
     NONE,
@@ -53,6 +54,9 @@ class Node(Value):
     def __init__(self, action: Value, args: Args) -> None:
         self.action, self.args = action, args
 
+    def kind_of_object(self) -> Hashable:
+        return self.action.kind_of_object()
+
     def attempts(self, m: Machine) -> Amount:
         most: Amount = 1
         for given in options(self.args.get(None, "retry_policy", "retry")):
@@ -66,34 +70,32 @@ class Node(Value):
                     most = greater(most, m.most(count, "max_attempts"))
         return most
 
-    def signature(self, m: Machine) -> Hashable:
-        return Node, frozenset(option.signature(m) for option in options(self.action))
-
 
 class Router(Value):
-    def __init__(self, m: Machine, function: Value, paths: Value) -> None:
+    def __init__(self, function: Value, paths: Entries | None = None) -> None:
         self.function = function
-        self.paths: Entries | None = None  # from what it may return, to the node
-        if isinstance(paths, Dict):
-            self.paths = paths.content
-        else:
-            inner: Any = function
-            while isinstance(getattr(inner, "function", None), Value):
-                inner = inner.function
-            listed: Sequence[Value] = ()
-            if isinstance(paths, List):
-                listed = paths.content.exact or [paths.content.each]
-            if paths == NONE and isinstance(inner, Function) and hasattr(inner.node, "returns"):
-                hinted = partial(declared.literals, m, inner.node.returns)
-                listed = [inner.at_home(m, lambda: hinted() or NEVER)]
-            names = [name for part in listed for name in options(part)]
-            if names and all(map(text_of, names)):
-                self.paths = Entries({text_of(name): name for name in names})
-            elif paths != NONE and not isinstance(paths, List):
-                self.paths = Entries({}, Opaque())
+        self.paths = paths  # from what it may return, to the node
 
-    def signature(self, m: Machine) -> Hashable:
-        return Router, self.function.signature(m)
+    def kind_of_object(self) -> Hashable:
+        return self.function.kind_of_object()
+
+
+def path_map(m: Machine, router: Value, given: Value) -> Entries | None:
+    """The map that a router is `given`, or else that its `Literal` return type stands for."""
+    if isinstance(given, Dict):
+        return given.content
+    inner: Any = router
+    while isinstance(getattr(inner, "function", None), Value):
+        inner = inner.function
+    listed: Sequence[Value] = ()
+    if isinstance(given, List):
+        listed = given.content.exact or [given.content.each]
+    elif given != NONE:
+        return Entries({}, Opaque())
+    elif isinstance(inner, Function) and hasattr(inner.node, "returns"):
+        listed = [inner.at_home(m, lambda: declared.literals(m, inner.node.returns) or NEVER)]
+    names = {text_of(name): name for part in listed for name in options(part)}
+    return Entries(names) if names and None not in names else None
 
 
 class Onward(NamedTuple):
@@ -119,6 +121,13 @@ NOWHERE = Onward()
 _Part: TypeAlias = tuple[tuple[str, ...], Value]  # with the names of its nodes
 
 
+def _part(kind: str, value: Value) -> Value:
+    """Where a loop adds many parts under one name, they become one that can't be seen."""
+    if not isinstance(value, Opaque):
+        return value
+    return Router(FOREIGN) if kind == "router" else Node(FOREIGN, Args())
+
+
 class Shape:
     """A compiled graph. A part that was added under an `if` has `MISSING` among its options."""
 
@@ -126,7 +135,8 @@ class Shape:
         self.schema, self.compiled_with = schema, compiled_with
         self._parts: dict[str, list[_Part]] = {}
         self._leaving: dict[tuple[str, str], list[_Part]] = {}
-        for (kind, names, *_), part in parts.known.items():
+        for (kind, names, *_), given in parts.known.items():
+            part = join(*(_part(names if kind == "unknown" else kind, o) for o in options(given)))
             self._parts.setdefault(kind, []).append((names, part))
             if kind in ("edge", "router"):
                 self._leaving.setdefault((kind, names[0]), []).append((names, part))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
 
@@ -125,7 +125,7 @@ class Runnable(Value):
             notify(m, callbacks.given(bound.known))
             return invoke(m, parts[0], given, bound.updated(config))
 
-        return Chain([self], configured)
+        return Chain([self], configured, bound)
 
     def do_with_retry(self, m: Machine, args: Args) -> Value:
         attempts = args.get(None, "stop_after_attempt", default=Const(3))
@@ -134,7 +134,7 @@ class Runnable(Value):
             attempt = partial(invoke, m, parts[0], given, filled_in(config))
             return m.repeat(attempt, lambda: greater(1, m.most(attempts, "attempts")))
 
-        return Chain([self], retried)
+        return Chain([self], retried, attempts)
 
     def do_with_fallbacks(self, m: Machine, args: Args) -> Value:
         return _Fallbacks(self, args.get(0, "fallbacks").items(m))
@@ -187,10 +187,18 @@ def filled_in(config: Entries) -> Entries:
 
 
 class Chain(Runnable):
+    """Runs its parts as `how` says. `settings` tells chains apart whose `how` is the same code."""
+
     def __init__(
-        self, parts: list[Value], how: Callable[[Machine, list[Value], Value, Entries], Value]
+        self,
+        parts: list[Value],
+        how: Callable[[Machine, list[Value], Value, Entries], Value],
+        settings: Value = NONE,
     ) -> None:
-        self.parts, self._how = parts, how
+        self.parts, self._how, self._settings = parts, how, (how.__name__, settings)
+
+    def _with_parts(self, parts: list[Value]) -> Chain:
+        return Chain(parts, self._how, self._settings[1])
 
     def run(self, m: Machine, given: Value, config: Entries) -> Value:
         return self._how(m, self.parts, given, config)
@@ -200,14 +208,11 @@ class Chain(Runnable):
         return inner.top(m, work) if isinstance(inner, Runnable) else super().top(m, work)
 
     def rebuilt(self, change: Callable[[Value], Value]) -> Value:
-        return Chain([change(self.parts[0])], self._how) if len(self.parts) == 1 else self
+        return self._with_parts([change(self.parts[0])]) if len(self.parts) == 1 else self
 
     def do_bind(self, m: Machine, args: Args) -> Runnable:
         """The keywords go to its first part."""
-        return Chain([*(_bound(m, p, args) for p in self.parts[:1]), *self.parts[1:]], self._how)
-
-    def signature(self, m: Machine) -> Hashable:
-        return Chain, tuple(frozenset(o.signature(m) for o in options(part)) for part in self.parts)
+        return self._with_parts([*(_bound(m, p, args) for p in self.parts[:1]), *self.parts[1:]])
 
 
 class _Fallbacks(Chain):
@@ -376,7 +381,7 @@ def _with_history(m: Machine, args: Args) -> Value:
                 special.called_back(m, history)
         return invoke(m, parts[0], LOOSE, filled_in(config))
 
-    return Chain([args.get(0, "runnable")], remembering)
+    return Chain([args.get(0, "runnable")], remembering, args.get(1, "get_session_history"))
 
 
 @means("langchain.RunnableBranch")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable
 
 from calculus.providers import clients, prices
 from calculus.providers.apis import TOKENS
@@ -123,16 +122,6 @@ class ChatModel(Runnable):
         self._assigned.set_item(m, Const(name), value)
         if hasattr(self, f"do_{name}"):
             super().set_attr(m, name, value)
-
-    def signature(self, m: Machine) -> Hashable:
-        handlers = options(self.other_attr(m, "callbacks"))
-        return (
-            self.model,
-            self._schema,
-            self.one_at_a_time,
-            frozenset(self._assigned.content.known),
-            *(h.signature(m) for h in handlers),
-        )
 
 
 def unknown_model(m: Machine, handlers: Value = NONE) -> ChatModel:

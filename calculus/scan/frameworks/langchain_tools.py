@@ -66,11 +66,11 @@ class Tool(Runnable):
             return self.function
         return super().other_attr(m, name)
 
+    def kind_of_object(self) -> Hashable:
+        return self.function.kind_of_object()
+
     def bound_to(self, m: Machine, instance: Value) -> Value:
         return self
-
-    def signature(self, m: Machine) -> Hashable:
-        return Tool, self.function.signature(m)
 
 
 @means("langchain.tool", "crewai.tool", "crewai_tools.tool")
@@ -120,9 +120,6 @@ class _Subclassed(Runnable):
         if name.endswith(("get_relevant_documents", "parse", "parse_result")):
             return Native(self.do_invoke)
         return super().other_attr(m, name)
-
-    def signature(self, m: Machine) -> Hashable:
-        return _Subclassed, self._instance.node
 
 
 def subclassed(m: Machine, instance: Instance) -> Value | None:

@@ -21,6 +21,7 @@ from calculus.scan.frameworks.graph_parts import (
     Router,
     Send,
     Shape,
+    path_map,
 )
 from calculus.scan.frameworks.graph_state import OTHER_VALIDATORS, OVERWRITE
 from calculus.scan.frameworks.langchain import NO_CONFIG, Runnable, call_with_config, filled_in
@@ -93,6 +94,9 @@ class Workflow(Runnable):
     place: Place
     bound: Value = MISSING  # by `with_config`
     handlers: tuple[Value, ...] = ()  # likewise
+
+    def kind_of_object(self) -> Hashable:
+        return self.place.key
 
     def top(self, m: Machine, work: Callable[[], Value]) -> Value:
         return m.run(self.place, work)
@@ -215,9 +219,6 @@ class Workflow(Runnable):
         """Spends its cost. Returns its result, and whether the limit is what ends it."""
         raise NotImplementedError
 
-    def signature(self, m: Machine) -> Hashable:
-        return self.place.key, self.bound, *(listed.signature(m) for listed in self.handlers)
-
 
 class _OwnConfig(Value):
     """A compiled graph's `config`, through which its limit can be changed."""
@@ -319,9 +320,9 @@ class Builder(Value):
         return self._add(m, "join", [target, *(source.content.exact or [DATA])], TRUE)
 
     def do_add_conditional_edges(self, m: Machine, args: Args) -> Value:
-        router = Router(
-            m, args.get(1, "path", "condition"), args.get(2, "path_map", "conditional_edge_mapping")
-        )
+        function = args.get(1, "path", "condition")
+        paths = path_map(m, function, args.get(2, "path_map", "conditional_edge_mapping"))
+        router = Router(function, paths)
         if "then" in args.named:
             self._add(m, "edge", [DATA], TRUE)
         return self._add(
