@@ -38,9 +38,19 @@ _DATA_PARTS = _words(
     messages output_parsers outputs prompts pydantic_v1 store types usage utils vectorstores
     langchain_text_splitters text_splitter tool tools function_tool BaseTool StructuredTool
     RunnableConfig RunContextWrapper END START MessagesState add_messages user_agents user_agent
+    BaseModel Field InjectedToolCallId
     """
 )
-_DATA_ENDINGS = ("Error", "Exception", "Context", "Message", "Config", "Embeddings", "Loader")
+_DATA_ENDINGS = (
+    "Error",
+    "Exception",
+    "Context",
+    "Message",
+    "Config",
+    "State",
+    "Embeddings",
+    "Loader",
+)
 _BOOKKEEPING = _words(
     """
     all_messages close configure from_pretrained get_graph get_state get_state_history get_tools

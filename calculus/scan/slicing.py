@@ -8,6 +8,7 @@ named it. So the slice is the seeds, and whatever names something that is in the
 from __future__ import annotations
 
 import ast
+import sys
 from collections import defaultdict
 from functools import cache
 from typing import TypeAlias
@@ -24,17 +25,18 @@ from calculus.scan.registries import filled_by
 Node: TypeAlias = Definition | Symbol
 
 # These reach code that no import statement shows.
-_LOADERS = ("import_module", "__import__", "module_from_spec", "run_path", "run_module", MAGIC_CALL)
-_SEED_NAMES = ("Runner", "StateGraph", "Crew", "AgentExecutor", *_LOADERS)
-_SEED_METHODS = (*packages.RUN_METHODS, "stream", "stream_events", "batch", "add_node", *_LOADERS)
-_SEEDS = {*_SEED_NAMES, *(f".{name}" for name in _SEED_METHODS)}
-_SEEDS_BESIDE_MODELS = {"llm", ".llm", *(f".{name}" for name in packages.COMMON_METHODS)}
+_LOADERS = {"import_module", "__import__", "module_from_spec", "run_path", "run_module"}
+_SEED_NAMES = ("Runner", "StateGraph", "Crew", "AgentExecutor", MAGIC_CALL)
+_SEEDS = {*_SEED_NAMES, *(f".{name}" for name in packages.RUN_METHODS)}
+_SEED_METHODS = {"stream", "stream_events", "batch"}
+_METHODS_BESIDE_MODELS = (packages.COMMON_METHODS | {"llm", "add_node"}) - {"post", "request"}
 _ENDPOINT_METHODS = ("create", "acreate", "parse", "stream")
 # A file with none of these, and no model's package, has no seed.
 _SIGNS = (
     *("invoke", "kickoff", ".astream", ".stream", ".batch", ".abatch", "run_s", "generate_content"),
-    *("tool_runner", ".converse", "add_node", ".completions", ".messages.", ".responses."),
+    *("tool_runner", ".converse", ".completions", ".messages.", ".responses."),
     *_SEED_NAMES,
+    *_LOADERS,
 )
 _URL_SIGNS = ("/completions", "/v1/", "enerateContent", "/api/chat", "/api/generate")
 _STATE_SIGNS = ("app.state", "session_state", "current_app", "user_session")
@@ -50,6 +52,23 @@ def is_endpoint(call: ast.Call) -> bool:
 
 def has_model_keyword(call: ast.Call) -> bool:
     return any(keyword.arg in packages.MODEL_KEYWORDS for keyword in call.keywords)
+
+
+def _first_text(call: ast.Call) -> str:
+    first = call.args[0] if call.args else None
+    return first.value if isinstance(first, ast.Constant) and isinstance(first.value, str) else ""
+
+
+def _may_be_run(call: ast.Call, harmless: set[str]) -> bool:
+    """Unlike `subprocess.run(…)` or `client.stream("GET", …)`."""
+    subject = getattr(call.func, "value", call.func)
+    is_library = isinstance(subject, ast.Name) and subject.id in harmless
+    return not is_library and _first_text(call) not in ("GET", "POST")
+
+
+def _loads_harmless(call: ast.Call) -> bool:
+    is_import = last_name(call.func) in ("import_module", "__import__")
+    return is_import and _first_text(call).partition(".")[0] in sys.stdlib_module_names
 
 
 def is_installed(each: Import) -> bool:
@@ -115,9 +134,10 @@ class Slice(Index):
             return False
         for each in models:
             self._mark(file, each.alias)
-        seeds = _SEEDS | _SEEDS_BESIDE_MODELS if is_direct else _SEEDS
-        words = {*packages.ENDPOINTS, *(seed.lstrip(".") for seed in seeds)}
+        methods = _SEED_METHODS | _METHODS_BESIDE_MODELS if is_direct else _SEED_METHODS
+        words = {*packages.ENDPOINTS, *packages.RUN_METHODS, *_SEED_NAMES, *_LOADERS, *methods}
         words |= strangers if may_ask else set()
+        harmless = {each.alias for each in installed} - strangers
         has_star = any(each.name == "*" for each in models)
         for definition in self.outline(file).definitions:
             if has_star or (has_url and MODEL_URL.search(definition.text)):
@@ -125,8 +145,13 @@ class Slice(Index):
             elif not words.isdisjoint(definition.words):
                 uses = definition.uses
                 asks = not strangers.isdisjoint(uses.reads)
-                calls = (is_endpoint(c) or (asks and has_model_keyword(c)) for c in uses.calls)
-                if not seeds.isdisjoint(uses.reads) or any(calls):
+                if not _SEEDS.isdisjoint(uses.reads) or any(
+                    is_endpoint(call)
+                    or (asks and has_model_keyword(call))
+                    or (last_name(call.func) in methods and _may_be_run(call, harmless))
+                    or (last_name(call.func) in _LOADERS and not _loads_harmless(call))
+                    for call in uses.calls
+                ):
                     self._add(definition)
         return True
 
