@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from calculus.core.terms import Term
+from calculus.scan.effects import Effects
 from calculus.scan.findings import Note
 from calculus.scan.project import File, Project
 from calculus.scan.python import escapes
@@ -46,12 +47,16 @@ class Recorder(Machine):
     def __init__(self, project: Project, libraries: Libraries, code: Slice) -> None:
         super().__init__(project, libraries)
         self._code, self.eager = code, EagerModules(code)
+        self._effects = Effects(code)
         self.far = code.graph.imports.keys() - code.near
         self.unseen_calls = defaultdict[Line, dict[UnseenCall, None]](dict)
         self.run_at = defaultdict[str, set[Line]](set)
 
     def may_reach_model(self, function: Function) -> bool:
         return self._code.may_reach_model(function.module.file, function.node)
+
+    def skip(self, function: Function, args: Args) -> None:
+        self._effects.apply(self, function, args.values)
 
     def unseen(self, name: str, args: Args | None = None, why: str = "") -> Value:
         given = list(escapes.reachable(args.values)) if args else []

@@ -44,6 +44,11 @@ def held(value: Value) -> list[Value]:
     return []
 
 
+def parts(value: Value) -> list[Value]:
+    """What its items and its attributes hold."""
+    return [*held(value), *getattr(value, "referents", list)()]
+
+
 def is_mutable(value: Value) -> bool:
     return any(isinstance(o, (List, Dict)) or hasattr(o, "referents") for o in options(value))
 
@@ -56,9 +61,7 @@ def reachable(values: list[Value], *, deep: bool = False) -> Iterator[Value]:
             if id(value) not in seen:
                 seen.add(id(value))
                 yield value
-                values += held(value)
-                if deep and (referents := getattr(value, "referents", None)):
-                    values += referents()
+                values += parts(value) if deep else held(value)
 
 
 def escape(m: Machine, args: Args, *, foreign: bool = False) -> Opaque:

@@ -150,6 +150,7 @@ class Function(Value):
                 f"such as `{self.module.file.path.stem}`, call no model"
             )
             escapes.havoc(m, args.values)
+            m.skip(self, args)
             return LOOSE
         m.aside_until = m.fuel - _ASIDE_FUEL if outer is None else outer
         try:
@@ -160,6 +161,7 @@ class Function(Value):
     def _followed(self, m: Machine, args: Args) -> Value:
         if m.fuel < 0 or len(m.stack) > _DEEPEST:
             m.ran_dry = True
+            m.skip(self, args)
             return m.unseen(self.name, args, "its model calls; it lies too deep to follow")
         receiver = args.positional[0] if self.owner and args.positional else None
         numbers = list(map(whole_of, args.values))

@@ -119,6 +119,9 @@ class Machine(State):
         """False if a model can come to it only through its arguments, `self` or its closure."""
         return True
 
+    def skip(self, function: Function, args: Args) -> None:
+        """Forgets the variables that a call may change. The subclass has the index for that."""
+
     def is_promising(self, cycle: Hashable) -> bool:
         """Whether to look for a counter that ends it. Not looking only loosens the bound."""
         return self.fruitless[cycle] < 2
