@@ -126,3 +126,16 @@ def test_a_framework_is_one_value_that_fills_in_the_agent_loop(tmp_path, monkeyp
     monkeypatch.setattr(entries, "FRAMEWORKS", (*FRAMEWORKS, declared))
     source = "from smolagents import ToolCallingAgent\nToolCallingAgent(tools=[ask]).run('a')"
     assert unit_of(tmp_path, "sdk", source)["formula"] == "20*tool_calls + 21"
+
+
+@pytest.mark.parametrize("depth", [1, 25])
+def test_a_flows_method_is_found_under_any_number_of_decorators(depth, tmp_path):
+    source = """
+def traced(function):
+    return functools.wraps(function)(lambda *args: function(*args))
+class F(Flow):
+%s    @start()
+    def begin(self): ask()
+F().kickoff()
+"""
+    assert unit_of(tmp_path, "cr", source % ("    @traced\n" * depth))["bound"]["calls"] == 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Any, TypeVar
 
@@ -124,9 +124,6 @@ class External(Value):
 
     def truth(self, m: Machine) -> bool | None:
         return None
-
-    def signature(self, m: Machine) -> Hashable:
-        return self
 
     def call(self, m: Machine, args: Args) -> Value:
         if self.meaning:
