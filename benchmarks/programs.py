@@ -25,34 +25,35 @@ seeds = json.loads(sys.argv[2])
 print(json.dumps(next((n for n, seed in enumerate(seeds, 1) if check(seed).is_too_low), None)))
 """
 
-# Each with a kind of form that can show it.
+# Each with a text that the programs which can show it contain.
 # fmt: off
 FAULTS = {
     Fault("`a and b` is taken for `a`", "scan/python/expressions",
           "rest = m.choose([lambda: NEVER, lambda: _boolean(m, node, start + 1)])",
-          "rest = NEVER"): "branch",
-    Fault("a `range` that starts below 0 is as long as its end", "scan/python/built_ins",
-          "greater(0, most - low)", "greater(0, most - abs(low))"): "loop",
+          "rest = NEVER"): " and ask()",
+    Fault("the `else` of a `while` is dropped", "scan/python/statements",
+          "        execute(m, node.orelse)\n        return m.leave", "        return m.leave"):
+        "break\nelse:",
     Fault("`*=` makes a new list", "scan/python/operators",
-          "if in_place and any(", "if in_place and isinstance(op, ast.Add) and any("): "alias",
+          "if in_place and any(", "if in_place and isinstance(op, ast.Add) and any("): "*= 2",
     Fault("`nonlocal` names a global", "scan/python/statements",
-          "m.frame.parent if isinstance(node, ast.Nonlocal) else None", "None"): "closure",
+          "m.frame.parent if isinstance(node, ast.Nonlocal) else None", "None"): "nonlocal",
     Fault("`finally` is dropped", "scan/python/statements",
-          "if node.finalbody:", "if False:"): "exception",
+          "if node.finalbody:", "if False:"): "finally:",
     Fault("only one `except*` runs", "scan/python/statements",
-          "if isinstance(node, ast.TryStar):", "if False:"): "exception",
+          "if isinstance(node, ast.TryStar):", "if False:"): "except*",
     Fault("a descriptor's `__get__` is not called", "scan/python/descriptors",
-          'member, ["__get__"], instance', 'member, [], instance'): "descriptor",
+          'member, ["__get__"], instance', 'member, [], instance'): "__get__",
     Fault("a property has no setter", "scan/python/descriptors",
-          "member.fdel if deletes else member.fset", "member.fdel"): "property",
+          "member.fdel if deletes else member.fset", "member.fdel"): ".setter",
     Fault("`__new__` is not called", "scan/python/classes",
-          'new := self.find("__new__")', "new := None"): "class",
+          'new := self.find("__new__")', "new := None"): "object.__new__",
     Fault("a function that escapes is never called", "scan/python/escapes",
-          "            call_back(m, value)", "            pass"): "callback",
+          "            call_back(m, value)", "            pass"): "reduce(",
     Fault("what escapes is never changed", "scan/python/opaque",
-          "escapes.havoc(m, changed)", "pass"): "callback",
+          "escapes.havoc(m, changed)", "pass"): "operator.setitem",
     Fault("lazy code writes where it is made", "scan/python/lazy",
-          "m.write(slots, key, weak)", "pass"): "generator",
+          "m.write(slots, key, weak)", "pass"): "= 0\n    yield",
 }
 # fmt: on
 

@@ -72,7 +72,8 @@ class Generator:
                 self.forms_left -= 1
                 self.kinds.add(kind := self.random.choice(kinds))
                 # The later forms are rarer in real code, and more often leave the bound unknown.
-                template = FORMS[kind][min(self.random.choices(range(len(FORMS[kind])), k=2))]
+                drawn = self.random.choices(range(len(FORMS[kind])), k=self.random.randint(1, 2))
+                template = FORMS[kind][min(drawn)]
             lines += self.filled(template, kinds, indent)
         return lines
 

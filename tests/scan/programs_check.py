@@ -1,9 +1,11 @@
 """Really runs a generated program, with a stand-in that counts its calls, and scans it."""
 
+import gc
 import random
 import runpy
 import sys
 import tempfile
+import threading
 import warnings
 from pathlib import Path
 from types import SimpleNamespace
@@ -46,7 +48,7 @@ class CutOff(BaseException):
     pass
 
 
-def calls_in_a_run(folder, seed):
+def calls_in_a_run(folder, seed, may_fail):
     calls, lines = 0, 0
 
     def create(**_):
@@ -67,16 +69,21 @@ def calls_in_a_run(folder, seed):
         mock.patch.dict(sys.modules, stand_in),
         mock.patch.multiple(sys, path=[folder, *sys.path], dont_write_bytecode=True),
         mock.patch.object(sys, "unraisablehook", lambda _: None),
+        mock.patch.object(threading, "excepthook", lambda _: None),
         mock.patch.object(random, "random", random.Random(seed).random),
         warnings.catch_warnings(action="ignore"),
     ):
         sys.settrace(trace)
+        threading.settrace(trace)
         try:
             runpy.run_path(f"{folder}/main.py", run_name="__main__")
-        except (CutOff, RecursionError, RuntimeError):  # such as one event loop inside another
-            pass
+        except (CutOff, Exception):  # such as one event loop inside another
+            if not may_fail:
+                raise
         finally:
             sys.settrace(None)
+            threading.settrace(None)
+        gc.collect(1)  # what it leaves unfinished warns here, where that is ignored
     return calls
 
 
@@ -90,7 +97,7 @@ def scanned_bound(folder):
 
 
 def check(seed, form=None):
-    """With a `form`, the program has that one and no other."""
+    """With a `form`, the program has that one and no other, and must run to its end."""
     generator = Generator(seed)
     files = generator.files(form)
     with tempfile.TemporaryDirectory() as folder:
@@ -98,5 +105,6 @@ def check(seed, form=None):
         for name, text in files.items():
             Path(folder, name).write_text(text)
         source = files["app/library.py"] + files["main.py"]
-        calls = max(calls_in_a_run(folder, n) for n in range(RUNS if "coin()" in source else 1))
+        runs = range(RUNS if "coin()" in source else 1)
+        calls = max(calls_in_a_run(folder, n, may_fail=form is None) for n in runs)
         return Outcome(seed, calls, scanned_bound(folder), generator.kinds, source)

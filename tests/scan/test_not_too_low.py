@@ -163,7 +163,38 @@ STATE = {
     ),
     "sentinel": (1, "runs(ask)", "list(iter(ask, 'text'))"),
 }
-PLAIN = LAZY | SPECIAL | STATE
+EACH = "for x in xs: ask()"
+DESCRIPTOR = "class D:\n    def __get__(self, *_): ask()\nclass C:\n    k = D()\n"
+SINGLETON = (
+    "class M(type):\n    one = None\n    def __call__(cls):\n"
+    "        cls.one = cls.one or super().__call__()\n        return cls.one\n"
+    "class C(metaclass=M):\n    def __init__(self): ask()\n"
+)
+CACHED = "class C:\n    @functools.cached_property\n    def k(self): return ask()\nc = C()\n"
+MANAGED = "@contextlib.contextmanager\ndef around():\n    ask()\n    yield\n    work()\n"
+OBJECTS = {
+    "descriptor": (51, 51, DESCRIPTOR + "for _ in range(50): C().k\nC.k"),
+    "singleton": (1, 1, SINGLETON + "C(), C(), C()"),
+    "cached_property": (2, 2, CACHED + "c.k, c.k\ndel c.k\nc.k"),
+    "new": (1, 1, having("new", "", "ask() and object.__new__(self)")),
+    "setattr": (2, 2, having("setattr", "a.k = 1\nsetattr(a, 'k', 2)")),
+    "getattribute": (2, 2, having("getattribute", "a.k, hasattr(a, 'k')")),
+    "class_body": (2, 2, "class C:\n    k = [ask(), ask()]"),
+    "callable_escapes": (1, "runs(__call__)", having("call", "functools.reduce(a, [1, 2])")),
+    "argument_changed": (2, "len(xs)", "import operator\noperator.iadd(xs, [2])\n" + EACH),
+    "argument_read": (1, 1, "import json\njson.dumps(xs)\n" + EACH),
+    "manager": (2, 2, MANAGED + "with around(): pass"),
+    "manager_sees_block": (6, "runs(around)", MANAGED + "with around(): n = 5"),
+    "tasks_append": (
+        3,
+        3,
+        "async def add(): xs.append(2)\n"
+        + main("await asyncio.gather(add(), add())")
+        + "\n"
+        + EACH,
+    ),
+}
+PLAIN = LAZY | SPECIAL | STATE | OBJECTS
 
 GRAPH = """
 from typing import Annotated, TypedDict
