@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
@@ -13,6 +13,7 @@ from calculus.scan import costs
 from calculus.scan.python.machine import Machine
 
 _EXACT_LENGTH, _BLOCK, _MOST_WORK = 50, 24, 4000
+_Vertices: TypeAlias = frozenset[int]
 _Edges: TypeAlias = list[list[int]]
 
 
@@ -46,14 +47,23 @@ def _walks(m: Machine, starts: list[int], after: _Edges, cost: list[Term], limit
     cycles = _cycles(after)
 
     @cache
+    def advance(layer: _Vertices, among: _Vertices) -> tuple[Term, _Vertices]:
+        """The dearest vertex of a layer, and the next layer."""
+        following = among.intersection(later for vertex in layer for later in after[vertex])
+        return costs.either(cost[vertex] for vertex in sorted(layer)), following
+
+    @cache
+    def beyond(part: _Vertices) -> Term:
+        onward = (later for vertex in sorted(part) for later in after[vertex] if later not in part)
+        return costs.either(map(by_cycles, onward))
+
+    @cache
     def by_cycles(vertex: int) -> Term:
         """Each cycle is given the whole limit."""
-        cycle = cycles.get(vertex, frozenset())
-        onward = (
-            v for member in sorted(cycle) or [vertex] for v in after[member] if v not in cycle
-        )
-        own = _by_layers([vertex], cycle, after, cost, limit) if cycle else cost[vertex]
-        return costs.seq([own, costs.either(map(by_cycles, onward))])
+        alone = frozenset([vertex])
+        if (cycle := cycles.get(vertex)) is None:
+            return costs.seq([cost[vertex], beyond(alone)])
+        return costs.seq([_by_layers(alone, cycle, advance, limit), beyond(cycle)])
 
     @cache
     def exactly(vertex: int, left: int) -> Term:
@@ -77,7 +87,9 @@ def _walks(m: Machine, starts: list[int], after: _Edges, cost: list[Term], limit
             lead = costs.either(exactly(start, first) for start in starts)
             candidates.append(costs.seq([lead, costs.repeat(blocks, block)]))
         else:
-            candidates.append(_by_layers(starts, frozenset(range(len(cost))), after, cost, limit))
+            candidates.append(
+                _by_layers(frozenset(starts), frozenset(range(len(cost))), advance, limit)
+            )
             m.note(
                 "reason", "it has too many routes to compare, so each step counts at its dearest"
             )
@@ -94,9 +106,9 @@ def _reachable(starts: list[int], after: _Edges) -> set[int]:
     return found
 
 
-def _cycles(after: _Edges) -> dict[int, frozenset[int]]:
+def _cycles(after: _Edges) -> dict[int, _Vertices]:
     """The strongly connected component of each vertex that is on a cycle (Tarjan's method)."""
-    found: dict[int, frozenset[int]] = {}
+    found: dict[int, _Vertices] = {}
     low: dict[int, int] = {}  # the lowest place on the stack that a vertex leads to
     stack: list[int] = []
 
@@ -121,18 +133,20 @@ def _cycles(after: _Edges) -> dict[int, frozenset[int]]:
 
 
 def _by_layers(
-    starts: list[int], among: frozenset[int], after: _Edges, cost: list[Term], limit: Amount
+    layer: _Vertices,
+    among: _Vertices,
+    advance: Callable[[_Vertices, _Vertices], tuple[Term, _Vertices]],
+    limit: Amount,
 ) -> Term:
-    """At each step, the dearest vertex that a walk can be at. These sets soon repeat."""
+    """At each step, the dearest vertex that a walk can be at. These layers soon repeat."""
     if not isinstance(limit, int):
-        return costs.repeat(limit, costs.either(cost[vertex] for vertex in sorted(among)))
-    seen: dict[frozenset[int], int] = {}
+        return costs.repeat(limit, advance(among, among)[0])
+    seen: dict[_Vertices, int] = {}
     terms: list[Term] = []
-    layer = frozenset(starts)
     while len(terms) < limit and layer not in seen:
         seen[layer] = len(terms)
-        terms.append(costs.either(cost[vertex] for vertex in sorted(layer)))
-        layer = among.intersection(later for vertex in layer for later in after[vertex])
+        term, layer = advance(layer, among)
+        terms.append(term)
     if len(terms) >= limit:
         return costs.seq(terms)
     lead, period = terms[: seen[layer]], terms[seen[layer] :]
