@@ -15,7 +15,7 @@ from typing import Any
 from calculus.core.resources import greater
 from calculus.core.terms import Term
 from calculus.scan import costs
-from calculus.scan.python.containers import List
+from calculus.scan.python.containers import ANY_ENTRIES, Entries, List
 from calculus.scan.python.heap import Slots
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
@@ -35,9 +35,10 @@ from calculus.scan.python.values import (
     join,
     options,
 )
-from calculus.scan.python.widening import widen
+from calculus.scan.python.widening import covers, widen
 
 _Slot = tuple[Slots, Any]
+_REVISIONS = 8  # of one piece of lazy code, after which it is an unknown
 _PENDING, _DISTURBED = _STATUS = "<pending>", "<disturbed>"
 
 
@@ -57,6 +58,8 @@ class Lazy:
         self._finds = {slot: old for slot, old in before.items() if old is not None}
         self._wrote = {slot: join(*values) for slot, values in passed.items() if slot in before}
         self._read: set[_Slot] = set()
+        self._revisions = 0
+        self._allowed_for: dict[_Slot, Value | None] = {}  # the last value that changed nothing
         self._only_appends = True  # nothing has changed but that lists which it adds to have grown
         self._last: dict[_Slot, Value | None] = {}
         self.number = len(m.deferred)
@@ -132,11 +135,14 @@ class Lazy:
         return wider == found
 
     def notice(self, m: Machine, slots: list[_Slot]) -> None:
-        covered = [self._covers(m, slot) for slot in slots]
+        seen = {slot: slot[0].peek(slot[1]) for slot in slots}
+        fresh = [slot for slot in slots if seen[slot] is not self._allowed_for.get(slot, NEVER)]
+        covered = [self._covers(m, slot) for slot in fresh]
         outer = m.frame, m.line, m.unit, m.context, m.stack
         m.frame, m.line, m.unit, m.context, m.stack = self._where
         try:
             self._write_again(m, slots, [] if all(covered) else self._interpret_again(m))
+            self._allowed_for |= {s: seen[s] for s in fresh if s[0].peek(s[1]) is seen[s]}
             value, cost = self._revised
             if cost not in (self._cost, costs.FREE) and self._status.peek(_PENDING) != Const(cost):
                 m.write(self._status, _PENDING, Const(cost))
@@ -167,9 +173,12 @@ class Lazy:
             if (written := self._wrote.get((slots, key))) is None:
                 continue
             now = slots.peek(key) or written
+            if not revised and now is self._allowed_for.get((slots, key)):
+                continue
             if self._only_appends and isinstance(now, Items):  # the lengths have been added up
                 m.assume("tasks, threads and generators add as much to a list whenever they run")
-            elif (wider := widen(m, now, join(now, written))) is not now:
+            elif not covers(now, written) and (wider := join(now, written)) != now:
+                m.fuel -= 1
                 m.write(slots, key, wider)
 
     def _has_grown(self, slot: _Slot) -> bool:
@@ -180,8 +189,22 @@ class Lazy:
             last.high is not None and greater(now.high, last.high) == now.high
         )
 
+    def _give_up(self, m: Machine) -> list[_Slot]:
+        why = "its model calls; what it reads changes too often to follow"
+        _, cost = m.costed(partial(m.unseen, self._name, Args(), why))
+        anything = List(m, Items(None, LOOSE)) if isinstance(self.value, List) else LOOSE
+        self._revised = anything, cost
+        self._read.clear()
+        for slot, written in self._wrote.items():
+            other = ANY_ENTRIES if isinstance(written, Entries) else LOOSE
+            self._wrote[slot] = Items(None, LOOSE) if isinstance(written, Items) else other
+        return list(self._wrote)
+
     def _interpret_again(self, m: Machine) -> list[_Slot]:
         """Returns the slots that it then writes."""
+        self._revisions += 1
+        if self._revisions > _REVISIONS:
+            return self._give_up(m)
 
         def work() -> tuple[Any, Any, Any]:
             for (slots, key), value in self._finds.items():
@@ -194,6 +217,7 @@ class Lazy:
             (self._revised, passed), reads, before = m.imagining(work)
         finally:
             m.importing = importing
+        self._allowed_for.clear()
         revised = [slot for slot in passed if slot in before]
         for slot in revised:
             self._wrote[slot] = join(self._wrote.get(slot, NEVER), *passed[slot])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from calculus.scan.python import escapes
-from calculus.scan.python.containers import Dict, List
 from calculus.scan.python.framework import Meanings
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
@@ -12,11 +11,11 @@ from calculus.scan.python.values import (
     LOOSE,
     NEVER,
     Args,
+    OneOf,
     Opaque,
     Trust,
     Value,
     join,
-    options,
 )
 
 means = Meanings()
@@ -31,8 +30,15 @@ def _leads_to_a_model(value: Value) -> bool:
     )
 
 
-def _is_scalar(value: Value) -> bool:
-    return not isinstance(value, (List, Dict)) and not _leads_to_a_model(value)
+def _kept(m: Machine, value: Value) -> Value:
+    """Data escapes, since any task may take it and change it."""
+    if isinstance(value, OneOf):
+        return join(*(_kept(m, option) for option in value.options))
+    parts = list(escapes.reachable([value]))
+    if any(part.is_live or part.is_instance for part in parts):
+        return value
+    escapes.havoc(m, [value])
+    return Opaque("", max(Trust.DATA, *(getattr(part, "trust", Trust.DATA) for part in parts)))
 
 
 @means(
@@ -46,14 +52,10 @@ class _Queue(Value):
 
     def __init__(self, m: Machine, args: Args) -> None:
         self._slots = m.slots()
-        self._slots[0] = self._kept(args.named.get("default", NEVER))
-
-    @staticmethod
-    def _kept(value: Value) -> Value:
-        return join(*(DATA if _is_scalar(o) else o for o in options(value)))
+        self._slots[0] = _kept(m, args.named.get("default", NEVER))
 
     def do_put(self, m: Machine, args: Args) -> Value:
-        m.write(self._slots, 0, join(self._slots[0], self._kept(args.get(0, "item"))))
+        m.write(self._slots, 0, join(self._slots[0], _kept(m, args.get(0, "item"))))
         return DATA
 
     def do_get(self, m: Machine, args: Args) -> Value:
