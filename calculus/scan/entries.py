@@ -141,6 +141,9 @@ class _Scanner:
         m.undo(mark)
         if m.ran_dry:
             self._recover_dropped(term)
+            # A function that was cut off is left to be a start of its own, and so has its units.
+            cut = {c.name for calls in m.unseen_calls.values() for c in calls if c.is_own}
+            m.called -= {node for node in m.called if getattr(node, "name", None) in cut}
         self._accounted.update(m.run_by)
         self._called |= m.called
         start = Start(name, file, term, list(m.notes.get(None, ())), None, m.called, m.ran_dry)

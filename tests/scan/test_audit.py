@@ -69,6 +69,13 @@ def test_a_count_that_was_cut_off_passes_nothing(calc, source):
     assert calc("certify", script, "--budget", "calls=9000", "-o", certificate).status == 1
 
 
+@pytest.mark.parametrize("depth", range(44, 52))
+def test_a_unit_is_kept_at_whichever_call_the_scan_stops(calc, depth):
+    script = calc.write(f"{chain(depth, '{}()')}{LOOP}f{depth}()", "main.py")
+    result = calc("scan", script, "--json", "--budget", "calls=99")
+    assert result.status == 1 and [unit["name"] for unit in result.json["units"]] == ["ask"]
+
+
 SERVICE = f"{ASK}class Desk:\n    def answer_ticket(self): ask()\n"
 GRAPH = """
 from langgraph.graph import START, StateGraph
