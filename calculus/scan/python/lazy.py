@@ -15,7 +15,7 @@ from typing import Any
 from calculus.core.resources import greater
 from calculus.core.terms import Term
 from calculus.scan import costs
-from calculus.scan.python.containers import ANY_ENTRIES, Entries, List
+from calculus.scan.python.containers import ANY_ENTRIES, Dict, Entries, List
 from calculus.scan.python.heap import Slots
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
@@ -38,7 +38,8 @@ from calculus.scan.python.values import (
 from calculus.scan.python.widening import covers, widen
 
 _Slot = tuple[Slots, Any]
-_REVISIONS = 8  # of one piece of lazy code, after which it is an unknown
+# Lazy code is an unknown once it has been interpreted again so often, or for so many statements.
+_REVISIONS, _REVISING_FUEL = 8, 1000
 _PENDING, _DISTURBED = _STATUS = "<pending>", "<disturbed>"
 
 
@@ -58,7 +59,7 @@ class Lazy:
         self._finds = {slot: old for slot, old in before.items() if old is not None}
         self._wrote = {slot: join(*values) for slot, values in passed.items() if slot in before}
         self._read: set[_Slot] = set()
-        self._revisions = 0
+        self._revisions = self._fuel_used = 0
         self._allowed_for: dict[_Slot, Value | None] = {}  # the last value that changed nothing
         self._only_appends = True  # nothing has changed but that lists which it adds to have grown
         self._last: dict[_Slot, Value | None] = {}
@@ -131,7 +132,9 @@ class Lazy:
                 wider = Items(None, join(wider.each, DATA))
             elif all(as_num(o) and o not in (TRUE, FALSE) for o in options(wider)):
                 wider = Num(None, None)
-        self._finds[slot] = wider
+        # Listing the objects that it stands for spares comparing them again.
+        objects = (o for o in options(now) if o.is_instance or isinstance(o, (List, Dict)))
+        self._finds[slot] = join(wider, *objects)
         return wider == found
 
     def notice(self, m: Machine, slots: list[_Slot]) -> None:
@@ -203,7 +206,7 @@ class Lazy:
     def _interpret_again(self, m: Machine) -> list[_Slot]:
         """Returns the slots that it then writes."""
         self._revisions += 1
-        if self._revisions > _REVISIONS:
+        if self._revisions > _REVISIONS or self._fuel_used > _REVISING_FUEL:
             return self._give_up(m)
 
         def work() -> tuple[Any, Any, Any]:
@@ -211,12 +214,13 @@ class Lazy:
                 m.write(slots, key, value)
             return self._interpret(m)
 
-        m.fuel -= 1
+        fuel, m.fuel = m.fuel, m.fuel - 1
         importing, m.importing = m.importing, 0  # so that what it makes anew is known to be new
         try:
             (self._revised, passed), reads, before = m.imagining(work)
         finally:
             m.importing = importing
+        self._fuel_used += fuel - m.fuel
         self._allowed_for.clear()
         revised = [slot for slot in passed if slot in before]
         for slot in revised:
