@@ -82,7 +82,7 @@ class Heap:
 
     def is_recent(self, slots: Slots, since: int = 0) -> bool:
         """Whether this code, and not an import, has made it `since` then or in the current loop."""
-        return slots.made >= (since or self.loop_began) and slots.importing == self.importing
+        return slots.made >= (since or self.loop_began) and slots.importing <= self.importing
 
     def summarise(self, summary: Slots, slots: Slots) -> None:
         if slots not in summary.aliases:
