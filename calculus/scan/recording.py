@@ -12,6 +12,7 @@ from calculus.scan.effects import Effects
 from calculus.scan.findings import Note
 from calculus.scan.project import File, Project
 from calculus.scan.python import escapes
+from calculus.scan.python.classes import Class
 from calculus.scan.python.functions import Function
 from calculus.scan.python.libraries import Libraries
 from calculus.scan.python.machine import Machine, Place
@@ -52,8 +53,9 @@ class Recorder(Machine):
         self.unseen_calls = defaultdict[Line, dict[UnseenCall, None]](dict)
         self.run_at = defaultdict[str, set[Line]](set)
 
-    def may_reach_model(self, function: Function) -> bool:
-        return self._code.may_reach_model(function.module.file, function.node)
+    def may_reach_model(self, code: Function | Class) -> bool:
+        has_closure = bool(getattr(code, "closure", None))
+        return has_closure or self._code.may_reach_model(code.module.file, code.node)
 
     def skip(self, function: Function, args: Args) -> None:
         self._effects.apply(self, function, args.values)

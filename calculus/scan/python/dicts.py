@@ -53,6 +53,10 @@ class Dict(Value):
         content: Entries = self._slots.get(0)
         return content
 
+    @property
+    def has_aliases(self) -> bool:
+        return bool(self._slots.aliases)
+
     def replace(self, m: Machine, content: Entries) -> Value:
         m.write(self._slots, 0, content)
         return NONE

@@ -10,9 +10,10 @@ from functools import partial
 from typing import Any
 
 from calculus.scan.python import lazy, special, subclasses
-from calculus.scan.python.containers import ANY_ENTRIES, Dict, List
+from calculus.scan.python.containers import Dict, List
 from calculus.scan.python.heap import Slots
 from calculus.scan.python.machine import Machine
+from calculus.scan.python.operators import may_be_model_url
 from calculus.scan.python.values import (
     DATA,
     FOREIGN,
@@ -21,6 +22,7 @@ from calculus.scan.python.values import (
     NONE,
     Args,
     Const,
+    Entries,
     Items,
     Native,
     Num,
@@ -33,6 +35,8 @@ from calculus.scan.python.values import (
     options,
     present,
 )
+
+_BLURRED: dict[Value, Entries] = {each: Entries({}, each) for each in (LOOSE, FOREIGN)}
 
 
 def held(value: Value) -> list[Value]:
@@ -130,20 +134,46 @@ def set_item(m: Machine, subject: Value, key: Value, value: Value) -> None:
 
 def havoc(m: Machine, values: list[Value], anything: Value = LOOSE) -> None:
     """Code that we don't follow may have changed whatever these lead to."""
-    for value in list(reachable(list(values), deep=True)):
-        if isinstance(value, List):
-            value.replace(m, Items(None, join(value.content.each, anything)))
-        elif isinstance(value, Dict):
-            value.replace(m, value.content.updated(ANY_ENTRIES))
+    blurred: dict[Value, Value] = {}
+    reached = list(reachable(list(values), deep=True))
+    m.effort += len(reached)
+    for value in reversed(reached):  # contents first
+        if isinstance(value, (List, Dict)):
+            floor = anything if isinstance(value, List) else LOOSE
+            each = _blurred(held(value), blurred, floor) if m.is_hurried else None
+            if each:
+                blurred[value] = each
+            if isinstance(value, List):
+                _change(m, value, Items(None, each or join(value.content.each, anything)))
+            else:
+                _change(m, value, _BLURRED[each] if each else value.content.edited)
         elif change := getattr(value, "havoc", None):
             change(m)
+
+
+def _blurred(contents: list[Value], inner: Mapping[Value, Value], floor: Value) -> Value | None:
+    """One unknown for contents that are plain data, so that a large table is walked only once."""
+    found = [inner.get(option, option) for content in contents for option in options(content)]
+    if any(type(each) not in (Const, Num, Opaque) for each in found) or may_be_model_url(*found):
+        return None
+    is_foreign = any(getattr(each, "trust", None) == Trust.FOREIGN for each in found)
+    return FOREIGN if is_foreign else floor
+
+
+def _change(m: Machine, container: Any, content: Value) -> None:
+    """Most have escaped before, and a write is work for each branch and loop around it."""
+    old = container.content
+    if container.has_aliases or (content is not old and content != old):
+        container.replace(m, content)
 
 
 def havoc_slots(m: Machine, slots: Slots, known: Mapping[str, Value]) -> None:
     """Each of the `known` variables or attributes that holds data may now hold any other."""
     for name, value in known.items():
         if is_data(value):
-            m.write(slots, name, join(present(value), Opaque(name, Trust.LOOSE)))
+            wider = join(present(value), Opaque(name, Trust.LOOSE))
+            if slots.aliases or wider != slots.get(name):
+                m.write(slots, name, wider)
 
 
 def havoc_module(m: Machine, module: Value) -> None:

@@ -8,7 +8,9 @@ from functools import partial
 from typing import Any
 
 from calculus.scan.python import (
+    classes,
     comprehensions,
+    descriptors,
     escapes,
     functions,
     lazy,
@@ -29,6 +31,7 @@ from calculus.scan.python.values import (
     Args,
     Const,
     Items,
+    OneOf,
     Opaque,
     Value,
     join,
@@ -116,6 +119,7 @@ def branch(
 
     def way(outcome: bool) -> Value:
         _narrow(m, test, outcome)
+        _narrow_shared(m, test, outcome)
         return if_true() if outcome else if_false()
 
     return m.choose([lambda: way(True), lambda: way(False)])
@@ -155,6 +159,30 @@ def _narrow(m: Machine, test: ast.expr, outcome: bool) -> None:
                 return allowed if isinstance(option, Opaque) and is_text else option
 
             _keep(m, name, kept)
+
+
+def _narrow_shared(m: Machine, test: ast.expr, outcome: bool) -> None:
+    """A global or an attribute that is found to be set is not None, so a singleton is made once."""
+    match test:
+        case ast.UnaryOp(ast.Not(), inner):
+            return _narrow_shared(m, inner, not outcome)
+        case ast.Compare(subject, [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
+            return _narrow_shared(m, subject, outcome == isinstance(op, ast.IsNot))
+        case ast.Name(name) if outcome and name in m.frame.shared:
+            slots = m.frame.shared[name]
+        case ast.Attribute(ast.Name(owner), name) if outcome:
+            holder, name = variables.look_up(m, owner), variables.attribute(m, name)
+            if not isinstance(holder, (classes.Class, classes.Instance)):
+                return None
+            kind = holder.owner if isinstance(holder, classes.Instance) else holder
+            is_computed = any(map(descriptors.is_computed, options(kind.find(name) or NONE)))
+            if is_computed or kind.metaclass or kind.find("__getattribute__"):
+                return None
+            slots = holder.attributes
+        case _:
+            return None
+    if isinstance(value := slots.get(name), OneOf) and NONE in value.options:
+        m.write(slots, name, join(*(option for option in value.options if option != NONE)))
 
 
 def _keep(m: Machine, name: str, kept: Callable[[Value], Value]) -> None:

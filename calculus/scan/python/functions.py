@@ -137,7 +137,8 @@ class Function(Value):
             m.called.add(self.node)
         if self.is_abstract:
             return m.unseen(self.name, args, "the model calls of whatever implements it")
-        if self.module.file in m.far and not any(map(_may_reach_a_model, args.values)):
+        is_far = self.module.file in m.far or (m.is_hurried and not m.may_reach_model(self))
+        if is_far and not any(_may_reach_a_model(m, value) for value in args.values):
             return self._aside(m, args)
         return self._followed(m, args)
 
@@ -148,6 +149,8 @@ class Function(Value):
             m.assume(
                 "the project's modules that import no model's library, "
                 f"such as `{self.module.file.path.stem}`, call no model"
+                if self.module.file in m.far
+                else "the functions whose names lead to no model's library call no model"
             )
             escapes.havoc(m, args.values)
             m.skip(self, args)
@@ -259,16 +262,19 @@ class Function(Value):
         return bound
 
 
-def _may_reach_a_model(value: Value, depth: int = 2) -> bool:
+def _may_reach_a_model(m: Machine, value: Value, depth: int = 2) -> bool:
     if isinstance(value, OneOf):
-        return any(_may_reach_a_model(option, depth) for option in value.options)
+        return any(_may_reach_a_model(m, option, depth) for option in value.options)
     if isinstance(value, (List, Dict)):
         inside = [value.content.each] if isinstance(value, List) else value.content.known.values()
-        return not depth or any(_may_reach_a_model(part, depth - 1) for part in inside)
+        return not depth or any(_may_reach_a_model(m, part, depth - 1) for part in inside)
     if isinstance(value, classes.Instance):
         inside = value.attributes.values()
-        return value.owner.is_relevant or (
-            depth > 0 and any(_may_reach_a_model(part, depth - 1) for part in inside)
+        is_relevant = value.owner.is_relevant and (
+            not m.is_hurried or any(map(m.may_reach_model, value.owner.lineage))
+        )
+        return is_relevant or (
+            depth > 0 and any(_may_reach_a_model(m, part, depth - 1) for part in inside)
         )
     return value.is_live or getattr(value, "trust", None) == Trust.FOREIGN
 

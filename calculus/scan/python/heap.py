@@ -52,6 +52,7 @@ class Heap:
     def __init__(self) -> None:
         self.trail: list[tuple[Slots, Any, Value | None]] = []
         self.importing = 0
+        self.effort = 0  # the slots written or walked since the last statement
         self.time = self.round_began = self.loop_began = 0
         self.reads: set[tuple[Slots, Any, int]] = set()  # by the current round of a loop
         self.barrier = 1  # writes to what was born before this are logged
@@ -74,6 +75,7 @@ class Heap:
 
     def store(self, slots: Slots, key: Any, value: Value) -> None:
         """Sets exactly this slot, in a way that can be undone."""
+        self.effort += 1
         if slots.born < self.barrier:
             self.trail.append((slots, key, slots.peek(key)))
         if slots.watchers and key in slots.watchers:

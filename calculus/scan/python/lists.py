@@ -58,6 +58,10 @@ class List(Value):
         content: Items = self._slots.get(0)
         return content
 
+    @property
+    def has_aliases(self) -> bool:
+        return bool(self._slots.aliases)
+
     def replace(self, m: Machine, content: Items) -> Value:
         m.write(self._slots, 0, content)
         return NONE

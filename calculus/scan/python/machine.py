@@ -32,6 +32,7 @@ from calculus.scan.python.values import (
 )
 
 if TYPE_CHECKING:
+    from calculus.scan.python.classes import Class
     from calculus.scan.python.containers import List
     from calculus.scan.python.functions import Function
     from calculus.scan.python.libraries import Libraries
@@ -115,8 +116,8 @@ class Machine(State):
         """A large program is unrolled less, so that the fuel lasts to its end."""
         return self.fuel < FUEL - _LEISURELY_FUEL
 
-    def may_reach_model(self, function: Function) -> bool:
-        """False if a model can come to it only through its arguments, `self` or its closure."""
+    def may_reach_model(self, code: Function | Class) -> bool:
+        """False if a model can come to it only through its arguments or `self`."""
         return True
 
     def skip(self, function: Function, args: Args) -> None:

@@ -9,7 +9,7 @@ from functools import cache, partial
 from typing import Any
 
 from calculus.scan import costs
-from calculus.scan.python import descriptors, subclasses
+from calculus.scan.python import descriptors, escapes, subclasses
 from calculus.scan.python.containers import Dict, List
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import DATA, LOOSE, NONE, Args, Const, Opaque, Value, join, options
@@ -167,9 +167,27 @@ def called_back(m: Machine, instance: Value) -> None:
 
 
 def _call_members(m: Machine, instance: Any, is_called: Callable[[str], bool]) -> None:
+    is_plain, names = m.is_hurried and not _holds_code(instance), []
     for name, member in instance.owner.members().items():
         if descriptors.is_computed(member) or (member.is_live and is_called(name)):
+            function: Any = getattr(member, "function", member)
+            if is_plain and hasattr(function, "closure") and not m.may_reach_model(function):
+                m.assume("a method that leads to no model changes no count when a library calls it")
+            else:
+                names.append(name)
+    if m.fuel >= 0:
+        for name in names:
             _call_back(m, instance, name)
+    elif names:  # none would be followed
+        m.ran_dry = True
+        for name in names:
+            m.unseen(name, Args(), "its model calls; it lies too deep to follow")
+        escapes.havoc(m, [instance])
+
+
+def _holds_code(instance: Any) -> bool:
+    held = escapes.reachable(list(instance.attributes.values()))
+    return any(value.is_live for value in held)
 
 
 def _call_back(m: Machine, instance: Any, name: str) -> None:

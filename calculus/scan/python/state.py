@@ -14,8 +14,8 @@ from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias, TypeVar
 from calculus.core.terms import Term
 from calculus.scan import costs
 from calculus.scan.python.heap import Heap, Slot, Slots
-from calculus.scan.python.values import MISSING, NEVER, NONE, Value, join
-from calculus.scan.python.widening import widen
+from calculus.scan.python.values import MISSING, NEVER, NONE, OneOf, Value, join
+from calculus.scan.python.widening import summarised, widen
 
 T = TypeVar("T")
 Exit: TypeAlias = Literal["normal", "return", "raise", "break", "continue"]
@@ -24,6 +24,7 @@ BREAK: tuple[Exit, ...] = ("break",)
 CONTINUE: tuple[Exit, ...] = ("continue",)
 RAISE: tuple[Exit, ...] = ("raise",)
 _LEAVING: tuple[Exit, ...] = ("return", "raise", "break")
+_MOST_OBJECTS = 6  # that a slot may hold before those that are alike are summarised
 
 
 class Mark(NamedTuple):
@@ -59,6 +60,11 @@ class State(Heap):
         self.catching: list[Exits] = []
         self.deferred: list[Any] = []  # lazy code, in the order of its making
         self.imagined_from = 0  # how much of that is older than the current `imagining`
+
+    @property
+    def is_hurried(self) -> bool:
+        """Whether to give up some precision for speed."""
+        return False
 
     def spend(self, term: Term) -> None:
         if term is not costs.FREE:
@@ -113,6 +119,7 @@ class State(Heap):
         for path in paths:
             for slot, value in path.changes.items():
                 changed.setdefault(slot, []).append(value)
+        crowded: list[Slot] = []
         for (slots, key), found in changed.items():
             if slots.is_gone:
                 continue
@@ -121,7 +128,11 @@ class State(Heap):
                     found.append(base)
                 elif slots.shows_missing and slots.born < mark.time:
                     found.append(MISSING)
-            self.store(slots, key, join(*found))
+            self.store(slots, key, joined := join(*found))
+            if type(joined) is OneOf and len(joined.options) > _MOST_OBJECTS:
+                crowded.append((slots, key))
+        for slots, key in crowded if self.is_hurried else ():
+            self.store(slots, key, summarised(self, slots.peek(key, NEVER)))
         self.cost += either([path.cost for path in paths])
         return join(*(path.value for path in paths))
 

@@ -38,13 +38,14 @@ from calculus.scan.python.values import (
     options,
 )
 
+_EFFORT = 12  # this many slots count as a statement, so that fuel bounds the time on a large heap
 _SWALLOWING = {"suppress", "raises", "attempt", "ExitStack", "AsyncExitStack"}
 
 
 def execute(m: Machine, block: Sequence[ast.stmt]) -> Value:
     try:
         for node in block:
-            m.fuel -= 1
+            m.fuel, m.effort = m.fuel - 1 - m.effort // _EFFORT, 0
             if m.fuel < OVERDRAFT:
                 m.check_fuel()
             m.line = node.lineno

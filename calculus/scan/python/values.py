@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from calculus.core.resources import Amount, greater
@@ -244,6 +245,8 @@ class Entries(Value):
 
     known: Mapping[Any, Value]
     rest: Value | None = None
+    # A large table is often joined with the same value again.
+    _last_join: tuple[Value, Value] | None = field(default=None, init=False, repr=False)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Entries) and (self.known, self.rest) == (other.known, other.rest)
@@ -268,10 +271,19 @@ class Entries(Value):
         return Entries(known, self.rest or other.rest)
 
     def joined(self, other: Value) -> Value | None:
-        return self.combined(other, join, join)
+        if self._last_join is None or self._last_join[0] is not other:
+            wider = self.combined(other, join, join)
+            self._last_join = other, self if wider == self else wider
+        return self._last_join[1]
 
     def updated(self, other: Entries) -> Entries:
         return self.combined(other, lambda old, new: present(new, old), join)
+
+    @cached_property
+    def edited(self) -> Entries:
+        """What it may hold once unknown code has had the dictionary."""
+        wider = self.updated(Entries({}, LOOSE))
+        return self if wider == self else wider
 
     def with_item(self, key: Value, value: Value) -> Entries:
         if isinstance(key, Const):

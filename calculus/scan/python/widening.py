@@ -32,6 +32,7 @@ from calculus.scan.python.values import (
 )
 
 _MOST_ALIKE = 4  # objects of one kind that can't be summarised; any more are an unknown one
+_PLAIN = (Const, Num, Opaque)
 
 
 def covers(wide: Value, narrow: Value) -> bool:
@@ -47,8 +48,11 @@ def covers(wide: Value, narrow: Value) -> bool:
         rests = wide.rest or NEVER, narrow.rest or NEVER
         keys = {**wide.known, **narrow.known}
         return covers(*rests) and all(covers(wide.get(key), narrow.get(key)) for key in keys)
-    ways = options(wide)
-    return all(n in ways or any(_includes(w, n) for w in ways) for n in options(narrow))
+    ways = set(options(wide))
+    return all(
+        n in ways or (type(n) in _PLAIN and any(_includes(w, n) for w in ways))
+        for n in options(narrow)
+    )
 
 
 def _includes(wide: Value, narrow: Value) -> bool:
@@ -79,9 +83,9 @@ def widen(heap: Heap, earlier: Value, later: Value) -> Value:
         assert type(later) is type(earlier)
         wider = _content(heap, earlier, later)
         return earlier if wider == earlier else wider
-    kept = list(options(earlier))
+    kept, listed = list(options(earlier)), set(options(earlier))
     for option in options(later):
-        if option in kept or any(_includes(old, option) for old in kept):
+        if option in listed or (type(option) in _PLAIN and any(_includes(o, option) for o in kept)):
             continue
         if type(option) in (Const, Num):
             kept = _with_constant(kept, option)
@@ -91,6 +95,15 @@ def widen(heap: Heap, earlier: Value, later: Value) -> Value:
             kept += _uncovered(heap, kept, option)
     result = join(*kept)
     return earlier if set(options(result)) == set(options(earlier)) else result
+
+
+def summarised(heap: Heap, value: Value) -> Value:
+    """Covers the value with one object for each kind of instance or container that it may be."""
+    kept: list[Value] = []
+    for option in options(value):
+        if not (option.is_instance or _is_storage(option)) or not _is_absorbed(heap, kept, option):
+            kept.append(option)
+    return join(*kept)
 
 
 def _with_constant(kept: list[Value], option: Value) -> list[Value]:
@@ -128,17 +141,31 @@ def _content(heap: Heap, earlier: Items | Entries, later: Any) -> Value:
 
 def _uncovered(heap: Heap, kept: list[Value], new: Value) -> list[Value]:
     """What to add to `kept` for it to cover the object `new`."""
-    if any(not heap.is_recent(slots) for slots in vars(new).values() if type(slots) is Slots):
-        return [new]  # there are only so many older ones
+    if _is_absorbed(heap, kept, new):
+        return []
+    # There are only so many older ones.
+    is_listed = _is_older(heap, new) or _is_storage(new) or len(_alike(kept, new)) < _MOST_ALIKE
+    return [new if is_listed else FOREIGN]
+
+
+def _is_older(heap: Heap, value: Value) -> bool:
+    return any(not heap.is_recent(slots) for slots in vars(value).values() if type(slots) is Slots)
+
+
+def _alike(kept: list[Value], new: Value) -> list[Value]:
     kind = new.kind_of_object()
-    alike = [old for old in kept if type(old) is type(new) and old.kind_of_object() == kind]
-    for old in alike:
+    return [old for old in kept if type(old) is type(new) and old.kind_of_object() == kind]
+
+
+def _is_absorbed(heap: Heap, kept: list[Value], new: Value) -> bool:
+    """Makes one of `kept` stand for the object `new` too, if one can."""
+    for old in () if _is_older(heap, new) else _alike(kept, new):
         pairs: list[tuple[Slots, Slots]] = []
         if _match(heap, old, new, pairs, set()):
             for summary, slots in pairs:
                 _absorb(heap, summary, slots)
-            return []
-    return [new if len(alike) < _MOST_ALIKE or _is_storage(new) else FOREIGN]
+            return True
+    return False
 
 
 def _is_storage(value: object) -> bool:
