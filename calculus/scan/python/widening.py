@@ -181,6 +181,7 @@ def _match(
         return True
     if type(old) is not type(new):
         return False
+    heap.effort += 1
     if type(old) is Slots:
         pairs.append((old, new))
         return heap.is_recent(old) and heap.is_recent(new)
@@ -212,9 +213,11 @@ def _match(
 
 def _absorb(heap: Heap, summary: Slots, slots: Slots) -> None:
     """Makes `summary` stand for `slots` too."""
-    if (summary, slots) in heap.absorbing:  # an object may hold itself
+    if (summary, slots) in heap.absorbing:  # an object may hold itself, or be held twice
         return
+    is_outermost = not heap.absorbing
     heap.absorbing.add((summary, slots))
+    heap.effort += len(slots)
     try:
         for key in list({**summary, **slots}):
             absent = MISSING if summary.shows_missing else None
@@ -225,4 +228,5 @@ def _absorb(heap: Heap, summary: Slots, slots: Slots) -> None:
                 heap.store(summary, key, join(wider, now) if now and now is not old else wider)
         heap.summarise(summary, slots)
     finally:
-        heap.absorbing.discard((summary, slots))
+        if is_outermost:
+            heap.absorbing.clear()
