@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from calculus.scan import entries  # noqa: F401
 from calculus.scan.python import operators
 from calculus.scan.python.heap import Heap
 from calculus.scan.python.machine import Machine

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cache, partial
 
@@ -209,9 +209,6 @@ class Class(Value):
 
     def items(self, m: Machine) -> Items:
         return Items(None, LOOSE, 0, None if self.metaclass else len(self.attributes))
-
-    def signature(self, m: Machine) -> Hashable:
-        return self.node
 
     def call(self, m: Machine, args: Args) -> Value:
         if self.metaclass and (hook := self.metaclass.find("__call__")):
@@ -455,9 +452,6 @@ class Instance(Value):
     def truth(self, m: Machine) -> bool | None:
         is_own = special.defines(self, special.TRUTH)
         return None if is_own or subclasses.may_be_false(self.owner) else True
-
-    def signature(self, m: Machine) -> Hashable:
-        return Instance, self.node
 
     def havoc_reassigned(self, m: Machine) -> None:
         """Its methods may have run, so what they assign may be anything."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from calculus.scan.python.dicts import ANY_ENTRIES, Dict, entries_from, entries_of
-from calculus.scan.python.lists import EMPTY, List, Span, shallow, sliced
+from calculus.scan.python.lists import EMPTY, List, Span, sliced
 from calculus.scan.python.values import Entries
 
 __all__ = [
@@ -15,6 +15,5 @@ __all__ = [
     "Span",
     "entries_from",
     "entries_of",
-    "shallow",
     "sliced",
 ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -53,9 +52,6 @@ class Property(Value):
     def _with(self, part: str, m: Machine, args: Args) -> Value:
         change: dict[str, Any] = {part: args.get(0)}
         return replace(self, **change)
-
-    def signature(self, m: Machine) -> Hashable:
-        return Property, self.function.signature(m)
 
 
 def is_computed(member: Value) -> bool:

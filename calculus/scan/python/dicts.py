@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any, cast
 
-from calculus.scan.python.lists import EMPTY, List, shallow
+from calculus.scan.python.lists import EMPTY, List
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
@@ -97,11 +97,6 @@ class Dict(Value):
     def truth(self, m: Machine) -> bool | None:
         listed = self.items(m)
         return True if listed.low else False if listed.high == 0 else None
-
-    def signature(self, m: Machine) -> Hashable:
-        content = self.content
-        parts = [*content.known.items(), (None, content.rest or NEVER)]
-        return Dict, frozenset((key, shallow(o)) for key, value in parts for o in options(value))
 
     def do_get(self, m: Machine, args: Args) -> Value:
         if args.get(0).is_instance:

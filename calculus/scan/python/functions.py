@@ -116,10 +116,6 @@ class Function(Value):
             return "" if any(name.endswith("contextmanager") for name in names) else "generator"
         return "coroutine" if isinstance(self.node, ast.AsyncFunctionDef) else ""
 
-    def signature(self, m: Machine) -> Hashable:
-        node: ast.AST = self.node
-        return node
-
     def other_attr(self, m: Machine, name: str) -> Value:
         default = Const(self.name) if name == "__name__" else Opaque(name, Trust.LOOSE, self.name)
         found: Value = self.attributes.get(name, default)
@@ -312,9 +308,6 @@ class Partial(Value):
 
     def kind_of_object(self) -> Hashable:
         return self.function.kind_of_object()
-
-    def signature(self, m: Machine) -> Hashable:
-        return self.function.signature(m)
 
 
 class Repeated(Value):

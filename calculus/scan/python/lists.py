@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -17,12 +17,10 @@ from calculus.scan.python.values import (
     Args,
     Const,
     Items,
-    Num,
     Opaque,
     Value,
     join,
     keys_of,
-    options,
     whole_of,
 )
 
@@ -76,10 +74,6 @@ class List(Value):
     def truth(self, m: Machine) -> bool | None:
         m.decided_on |= self.content.keys
         return True if self.content.low else False if self.content.high == 0 else None
-
-    def signature(self, m: Machine) -> Hashable:
-        content = self.content
-        return List, content.low, content.high, frozenset(map(shallow, options(content.each)))
 
     def item(self, m: Machine, key: Value) -> Value:
         content = self.content
@@ -175,9 +169,3 @@ def sliced(m: Machine, content: Items, span: Span) -> Items:
         return Items(None, content.each, 0, content.high, name, content.keys)
     high = size if content.high is None else lesser(size, content.high)
     return Items(None, content.each, 0, high, "", content.keys)
-
-
-def shallow(value: Value) -> Hashable:
-    """A signature that does not look inside, since containers can hold themselves."""
-    kind: type = type(value)
-    return value if isinstance(value, (Const, Num, Opaque)) else getattr(value, "node", kind)

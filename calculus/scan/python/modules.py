@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import partial
 from itertools import chain, groupby
 
@@ -84,9 +84,6 @@ class Module(Value):
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         m.write(self.variables, name, value)
-
-    def signature(self, m: Machine) -> Hashable:
-        return self.file
 
 
 class Awaited(Value):

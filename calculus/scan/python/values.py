@@ -61,11 +61,6 @@ class Value:
         """Equal for the objects that one place in the code makes."""
         return getattr(self, "node", None)
 
-    def signature(self, m: Machine) -> Hashable:
-        """Equal for what two rounds of a loop make alike."""
-        kind: type = type(self)
-        return self if isinstance(self, (Const, Num, Opaque)) else kind
-
 
 class Trust(IntEnum):
     """Which of an opaque value's methods might call a model."""
