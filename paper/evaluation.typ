@@ -216,6 +216,12 @@ Generated inputs have fixed seeds. Speeds are ratios between things timed in the
   ]
 })
 
+#measured("busy_ledgers", r => [
+  Of a burst of #n(r.burst.first().requests) requests that must wait for room, at most
+  #calc.max(..column(r.burst, "refused")) were refused on any back end. Exporting
+  #n(r.export.first().entries) entries takes #span(column(r.export, "megabytes")) MB.
+])
+
 == Do the assumptions hold for a real model?
 
 #measured("real_model", r => {

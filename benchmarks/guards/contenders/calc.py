@@ -21,7 +21,7 @@ def run(trial: Trial, base_url: str, **options: Unpack[Options]) -> None:
         OpenAI(**client_options(trial, base_url)) as client,
         guard(Budget(usd=trial.cap), **options),
     ):
-        warnings.filterwarnings("ignore", "a reply reached the output cap", BudgetWarning)
+        warnings.filterwarnings("ignore", category=BudgetWarning)
         drive(trial, partial(complete, client, trial), BudgetExceeded)
 
 
