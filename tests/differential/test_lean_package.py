@@ -21,6 +21,7 @@ PYTHON_ONLY = {
     "whole",
     "Site",
     "children",
+    "with_children",
     "postorder",
     "IllegalMove",
 }

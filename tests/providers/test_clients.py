@@ -179,7 +179,8 @@ def test_scan_and_caps_agree_on_every_name(calc, program):
     names = dict(enumerate(CAP_NAMES, HEAD.count("\n") + 1))
     units = scanned(calc, source)
     assert {unit["line"] for unit in units} == names.keys()
-    bounded = {names[unit["line"]] for unit in units if unit["bound"]["tokens"]}
+    # Not by the tokens, since most of these sellers have no `gpt-4o`.
+    bounded = {names[unit["line"]] for unit in units if not unit["unknowns"]}
     findings = calc("caps", calc.folder / "a.py", "--json").json["findings"]
     reported = {names[finding["line"]] for finding in findings}
     assert bounded == set(CAP_NAMES) - reported == set(PROGRAMS[program])
