@@ -12,7 +12,7 @@ from typing import Any
 from calculus.scan.python import lazy, special, subclasses
 from calculus.scan.python.containers import Dict, List
 from calculus.scan.python.heap import Slots
-from calculus.scan.python.machine import Machine
+from calculus.scan.python.machine import EFFORT, Machine
 from calculus.scan.python.operators import may_be_model_url
 from calculus.scan.python.values import (
     DATA,
@@ -136,7 +136,8 @@ def havoc(m: Machine, values: list[Value], anything: Value = LOOSE) -> None:
     """Code that we don't follow may have changed whatever these lead to."""
     blurred: dict[Value, Value] = {}
     reached = list(reachable(list(values), deep=True))
-    m.effort += len(reached)
+    m.fuel -= len(reached) // EFFORT
+    m.check_fuel()
     for value in reversed(reached):  # contents first
         if isinstance(value, (List, Dict)):
             floor = anything if isinstance(value, List) else LOOSE

@@ -52,7 +52,7 @@ class Heap:
     def __init__(self) -> None:
         self.trail: list[tuple[Slots, Any, Value | None]] = []
         self.importing = 0
-        self.effort = 0  # the slots written or walked since the last statement
+        self.effort = 0  # the slots written or compared since the last statement
         self.time = self.round_began = self.loop_began = 0
         self.reads: set[tuple[Slots, Any, int]] = set()  # by the current round of a loop
         self.barrier = 1  # writes to what was born before this are logged

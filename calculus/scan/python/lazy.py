@@ -17,7 +17,7 @@ from calculus.core.terms import Term
 from calculus.scan import costs
 from calculus.scan.python.containers import ANY_ENTRIES, Dict, Entries, List
 from calculus.scan.python.heap import Slots
-from calculus.scan.python.machine import Machine
+from calculus.scan.python.machine import EFFORT, Machine
 from calculus.scan.python.values import (
     DATA,
     FALSE,
@@ -126,6 +126,8 @@ class Lazy:
         if now is None or now is last or slot not in self._read:
             return True
         found = self._finds.get(slot, last)
+        if self._is_too_dear(m):
+            return found is not None and covers(found, now)
         wider = now if found is None else widen(m, found, now)
         if slot in self._wrote:  # it may use up what is added, as a worker does a queue
             if isinstance(wider, Items):
@@ -140,7 +142,8 @@ class Lazy:
     def notice(self, m: Machine, slots: list[_Slot]) -> None:
         seen = {slot: slot[0].peek(slot[1]) for slot in slots}
         fresh = [slot for slot in slots if seen[slot] is not self._allowed_for.get(slot, NEVER)]
-        covered = [self._covers(m, slot) for slot in fresh]
+        effort, covered = m.effort, [self._covers(m, slot) for slot in fresh]
+        self._fuel_used += (m.effort - effort) // EFFORT
         outer = m.frame, m.line, m.unit, m.context, m.stack
         m.frame, m.line, m.unit, m.context, m.stack = self._where
         try:
@@ -156,14 +159,14 @@ class Lazy:
             m.frame, m.line, m.unit, m.context, m.stack = outer
         if isinstance(made := self.value, List) and value is not made:
             for later in options(value):
-                if isinstance(later, List):
-                    wider = widen(m, made.content, later.content)
-                    if isinstance(wider, Items) and wider is not made.content:
+                if isinstance(later, List) and not covers(made.content, later.content):
+                    wider = join(made.content, later.content)
+                    if isinstance(wider, Items) and wider != made.content:
                         made.replace(m, wider)
         elif value is not made and value != NEVER:
             for option in options(made):
                 known = result(m, option)
-                if widen(m, known, value) is not known:
+                if not covers(known, value) and join(known, value) != known:
                     m.write(m.later_results, option, join(known, value))
 
     def _write_again(self, m: Machine, touched: list[_Slot], revised: list[_Slot]) -> None:
@@ -192,6 +195,9 @@ class Lazy:
             last.high is not None and greater(now.high, last.high) == now.high
         )
 
+    def _is_too_dear(self, m: Machine) -> bool:
+        return m.fuel < 0 or self._fuel_used > _REVISING_FUEL
+
     def _give_up(self, m: Machine) -> list[_Slot]:
         why = "its model calls; what it reads changes too often to follow"
         _, cost = m.costed(partial(m.unseen, self._name, Args(), why))
@@ -206,7 +212,7 @@ class Lazy:
     def _interpret_again(self, m: Machine) -> list[_Slot]:
         """Returns the slots that it then writes."""
         self._revisions += 1
-        if self._revisions > _REVISIONS or self._fuel_used > _REVISING_FUEL:
+        if self._revisions > _REVISIONS or self._is_too_dear(m):
             return self._give_up(m)
 
         def work() -> tuple[Any, Any, Any]:

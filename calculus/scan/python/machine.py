@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 
 FUEL = 20_000  # statements for each script or entry function
 OVERDRAFT = -FUEL  # with no fuel, calls are not followed; this far below, the start is refused
+EFFORT = 12  # this many slots count as a statement, so that fuel bounds the time on a large heap
 _LEISURELY_FUEL = 1_500
 
 

@@ -129,6 +129,7 @@ def load(m: Machine, file: File) -> Module:
         m.unit, m.context, m.fuel, m.unrolled = None, {}, FUEL, 1
         m.importing, barrier, aside, m.aside_until = m.importing + 1, m.barrier, m.aside_until, None
         called, m.called = m.called, set()
+        touched, m.touched = m.touched, []  # the importer's writes are no part of the import
         module = m.modules[file] = Module(m, file, file.path.stem)
         try:
             _, module.cost = m.costed(lambda: module.execute(m))
@@ -136,6 +137,7 @@ def load(m: Machine, file: File) -> Module:
         finally:
             module.called, m.called = m.called, called
             called |= module.called
+            m.touched = [*touched, *m.touched]
             m.importing, m.barrier, m.aside_until = m.importing - 1, barrier, aside
             m.trail, m.cost, m.catching, m.stack, m.unit, m.context, m.fuel, m.unrolled = saved
     module = m.modules[file]

@@ -24,7 +24,7 @@ BREAK: tuple[Exit, ...] = ("break",)
 CONTINUE: tuple[Exit, ...] = ("continue",)
 RAISE: tuple[Exit, ...] = ("raise",)
 _LEAVING: tuple[Exit, ...] = ("return", "raise", "break")
-_MOST_OBJECTS = 6  # that a slot may hold before those that are alike are summarised
+_MOST_OPTIONS = 16  # that a slot may hold before its instances are summarised
 
 
 class Mark(NamedTuple):
@@ -129,7 +129,7 @@ class State(Heap):
                 elif slots.shows_missing and slots.born < mark.time:
                     found.append(MISSING)
             self.store(slots, key, joined := join(*found))
-            if type(joined) is OneOf and len(joined.options) > _MOST_OBJECTS:
+            if type(joined) is OneOf and len(joined.options) > _MOST_OPTIONS:
                 crowded.append((slots, key))
         for slots, key in crowded if self.is_hurried else ():
             self.store(slots, key, summarised(self, slots.peek(key, NEVER)))

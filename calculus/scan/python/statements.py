@@ -22,7 +22,7 @@ from calculus.scan.python import (
     variables,
 )
 from calculus.scan.python.containers import Dict, List
-from calculus.scan.python.machine import OVERDRAFT, Frame, Machine
+from calculus.scan.python.machine import EFFORT, OVERDRAFT, Frame, Machine
 from calculus.scan.python.state import EVERY_EXIT
 from calculus.scan.python.values import (
     DATA,
@@ -38,14 +38,13 @@ from calculus.scan.python.values import (
     options,
 )
 
-_EFFORT = 12  # this many slots count as a statement, so that fuel bounds the time on a large heap
 _SWALLOWING = {"suppress", "raises", "attempt", "ExitStack", "AsyncExitStack"}
 
 
 def execute(m: Machine, block: Sequence[ast.stmt]) -> Value:
     try:
         for node in block:
-            m.fuel, m.effort = m.fuel - 1 - m.effort // _EFFORT, 0
+            m.fuel, m.effort = m.fuel - 1 - m.effort // EFFORT, 0
             if m.fuel < OVERDRAFT:
                 m.check_fuel()
             m.line = node.lineno

@@ -98,10 +98,10 @@ def widen(heap: Heap, earlier: Value, later: Value) -> Value:
 
 
 def summarised(heap: Heap, value: Value) -> Value:
-    """Covers the value with one object for each kind of instance or container that it may be."""
+    """Covers the value with one instance for each class that it may be of."""
     kept: list[Value] = []
     for option in options(value):
-        if not (option.is_instance or _is_storage(option)) or not _is_absorbed(heap, kept, option):
+        if not option.is_instance or not _is_absorbed(heap, kept, option):
             kept.append(option)
     return join(*kept)
 
