@@ -18,7 +18,7 @@ from calculus.run.interpreter import Interpreter, steps_in
 from calculus.run.live.control_flow import ControlFlow
 from calculus.run.live.thread_state import ThreadState
 from calculus.run.simulate import simulate
-from calculus.scan import emit, gathering
+from calculus.scan import emit, units
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ PASSES = {
     "_Outline._described": lambda _: list(
         bare(structure._Outline)._described(NODE, weights.Weight(0, 0, 0))
     ),
-    "_only": lambda _: gathering._only([NODE], None),
+    "_only": lambda _: units._only([NODE], (), ()),
     "_Writer._blocks": lambda _: emit._Writer(None, NODE, None)._blocks(),
 }
 

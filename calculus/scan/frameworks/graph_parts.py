@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
@@ -20,6 +21,7 @@ from calculus.scan.python.values import (
     NONE,
     Args,
     Const,
+    Items,
     Opaque,
     Value,
     join,
@@ -213,9 +215,7 @@ class Ways:
                 for option in options(items.each)
             ):
                 m.assume("a route that the code does not fix is a node's name, not a `Send`")
-            return self.some_of(
-                ways, m.length(items, "sends") if any(way.sent for way in ways) else 1
-            )
+            return self.some_of(ways, _sends(m, items) if any(way.sent for way in ways) else 1)
         if isinstance(result, Send):
             nodes = self._nodes([text_of(option) for option in options(result.get("node"))])
             return [Onward(sent=((name, 1),)) for name in nodes] or [NOWHERE]
@@ -235,3 +235,10 @@ class Ways:
         """The nodes among these names. None may be any."""
         nodes = self._shape.nodes
         return list(nodes) if None in names else [n for n in names if n is not None and n in nodes]
+
+
+def _sends(m: Machine, items: Items) -> Amount:
+    """The pin `len(sends)` holds for any list of them that has no pin under its own name."""
+    own, general = (m.project.pin(f"len({n})", m.file, m.line) for n in (items.name, "sends"))
+    is_general = own is None and general is not None
+    return m.length(replace(items, name="") if is_general else items, "sends")
