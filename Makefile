@@ -7,7 +7,10 @@ POSTGRES := $(CURDIR)/.tools/postgres
 ACTIONLINT := $(CURDIR)/.tools/actionlint
 export PATH := $(PATH):$(LEAN)/bin:$(ACTIONLINT)/bin
 
-.PHONY: demo test lint proofs postgres actionlint browser reproduce reproduce-full paper
+# Compiling every module of every SDK takes minutes, so each is compiled when first imported.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test tools lint proofs postgres actionlint browser reproduce reproduce-full paper
 
 demo: .venv/installed
 	$(BIN)/calc check examples/stock_agent.wf examples/supervisor.wf
@@ -17,8 +20,14 @@ demo: .venv/installed
 	@echo
 	$(BIN)/calc solve examples/react.wf --max turns
 
-test: lint proofs postgres actionlint browser .venv-crewai/installed
-	$(BIN)/pytest -n auto
+test:
+	@$(MAKE) --no-print-directory --jobs 3 lint tools .venv-crewai/installed
+	$(BIN)/pytest -n auto --dist worksteal
+
+# One at a time, since they share a package cache.
+tools:
+	@for tool in proofs postgres actionlint browser; do \
+	  $(MAKE) --no-print-directory $$tool || exit 1; done
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -80,7 +89,7 @@ $(BIN)/python:
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --editable '.[dev]'
 	@touch $@ .venv/installed .venv/installed-paper
 
 .venv/installed-paper: pyproject.toml | $(BIN)/python
@@ -90,7 +99,8 @@ $(BIN)/python:
 # CrewAI and the peers each need other versions of the SDKs than the tests do.
 .venv-crewai/installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --editable . 'crewai==1.15.44'
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --no-compile --editable . \
+	  'crewai==1.15.44'
 	@touch $@
 
 .venv-peers/installed: pyproject.toml benchmarks/peers.txt
