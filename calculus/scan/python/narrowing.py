@@ -1,0 +1,94 @@
+"""What a test's outcome shows about the variables and attributes that it names."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+
+from calculus.scan.python import classes, descriptors, expressions, operators, variables
+from calculus.scan.python.containers import Dict, List
+from calculus.scan.python.machine import Machine
+from calculus.scan.python.values import (
+    DATA,
+    NEVER,
+    NONE,
+    Const,
+    OneOf,
+    Opaque,
+    Value,
+    join,
+    options,
+)
+
+
+def narrow(m: Machine, test: ast.expr, outcome: bool) -> None:
+    _narrow_local(m, test, outcome)
+    _narrow_shared(m, test, outcome)
+
+
+def _narrow_local(m: Machine, test: ast.expr, outcome: bool) -> None:
+    """Keeps, of a tested variable's values, those that give the outcome."""
+    match test:
+        case ast.UnaryOp(ast.Not(), inner):
+            _narrow_local(m, inner, not outcome)
+        case ast.BoolOp(op, parts) if isinstance(op, ast.And) == outcome and not any(
+            isinstance(n, ast.NamedExpr) for n in ast.walk(test)
+        ):
+            # A call may assign a variable that its function can see.
+            is_shared = m.frame.is_captured or m.frame.function is None
+            for part in reversed(parts):
+                _narrow_local(m, part, outcome)
+                if is_shared and any(isinstance(n, ast.Call) for n in ast.walk(part)):
+                    break
+        case ast.Name(name):
+            keep(m, name, lambda option: option if option.truth(m) in (None, outcome) else NEVER)
+        case ast.Compare(ast.Name(name), [op], [other]) if not any(
+            isinstance(n, (ast.Call, ast.Attribute, ast.NamedExpr)) for n in ast.walk(other)
+        ):
+            against = expressions.evaluate(m, other)
+
+            def kept(option: Value) -> Value:
+                if operators.compare(m, op, option, against).truth(m) not in (None, outcome):
+                    return NEVER
+                equal, member = (ast.Eq, ast.In) if outcome else (ast.NotEq, ast.NotIn)
+                allowed = against if isinstance(op, equal) else DATA
+                if isinstance(op, member) and isinstance(against, (List, Dict)):
+                    allowed = against.items(m).each
+                is_text = all(
+                    isinstance(o, Const) and isinstance(o.value, str) for o in options(allowed)
+                )
+                return allowed if isinstance(option, Opaque) and is_text else option
+
+            keep(m, name, kept)
+
+
+def _narrow_shared(m: Machine, test: ast.expr, outcome: bool) -> None:
+    """A global or an attribute that is found to be set is not None, so a singleton is made once."""
+    match test:
+        case ast.UnaryOp(ast.Not(), inner):
+            return _narrow_shared(m, inner, not outcome)
+        case ast.Compare(subject, [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
+            return _narrow_shared(m, subject, outcome == isinstance(op, ast.IsNot))
+        case ast.Name(name) if outcome and name in m.frame.shared:
+            slots = m.frame.shared[name]
+        case ast.Attribute(ast.Name(owner), name) if outcome:
+            holder, name = variables.look_up(m, owner), variables.attribute(m, name)
+            if not isinstance(holder, (classes.Class, classes.Instance)):
+                return None
+            kind = holder.owner if isinstance(holder, classes.Instance) else holder
+            is_computed = any(map(descriptors.is_computed, options(kind.find(name) or NONE)))
+            if is_computed or kind.metaclass or kind.find("__getattribute__"):
+                return None
+            slots = holder.attributes
+        case _:
+            return None
+    if isinstance(value := slots.get(name), OneOf) and NONE in value.options:
+        m.write(slots, name, join(*(option for option in value.options if option != NONE)))
+
+
+def keep(m: Machine, name: str, kept: Callable[[Value], Value]) -> None:
+    """Replaces each value that a local variable may have with what `kept` gives for it."""
+    if (value := m.frame.variables.get(name)) is not None:
+        narrowed = join(*map(kept, options(value)))
+        if narrowed not in (value, NEVER):
+            m.write(m.frame.variables, name, narrowed)
