@@ -22,24 +22,18 @@ from calculus.scan.python.libraries import is_harmless
 from calculus.scan.python.machine import Place
 from calculus.scan.recording import Line, Recorder, Start, UnseenCall
 from calculus.scan.slicing import Node, Slice, is_endpoint, is_installed
+from calculus.scan.traversal import children_first
 
 
 def outside_units(term: Term) -> list[Term]:
     """The term's nodes, parts first, without going into the runs of workflows."""
-    order: list[Term] = []
-    seen, pending = set[Term](), [(term, False)]
-    while pending:
-        node, is_done = pending.pop()
-        if is_done:
-            order.append(node)
-        elif node not in seen:
-            seen.add(node)
-            pending.append((node, True))
-            if isinstance(node, Loop):
-                pending.append((node.body, False))
-            elif isinstance(node, (Seq, Branch)) and node.site.form != "unit":
-                pending += (node.second, False), (node.first, False)
-    return order
+    return children_first([term], _parts_outside_units)
+
+
+def _parts_outside_units(node: Term) -> list[Term]:
+    if isinstance(node, (Seq, Branch)) and node.site.form != "unit":
+        return [node.first, node.second]
+    return [node.body] if isinstance(node, Loop) else []
 
 
 class Audit:

@@ -21,6 +21,7 @@ from calculus.scan.project import File, Project, Unreadable
 from calculus.scan.python.libraries import is_harmless
 from calculus.scan.python.operators import MODEL_URL
 from calculus.scan.registries import filled_by
+from calculus.scan.traversal import children_first
 
 Node: TypeAlias = Definition | Symbol
 
@@ -254,18 +255,10 @@ class Slice(Index):
 
     def callers_first(self) -> list[Definition]:
         """The functions, each before those that it names, except in a circle."""
-        order: list[Node] = []
-        seen: set[Node] = set()
-        for top in sorted(self.definitions.values(), key=_position, reverse=True):
-            pending: list[tuple[Node, bool]] = [(top, False)]
-            while pending:
-                node, is_done = pending.pop()
-                if is_done:
-                    order.append(node)
-                elif node not in seen:
-                    seen.add(node)
-                    named = sorted(self._edges.get(node, ()), key=_position)
-                    pending += [(node, True), *((each, False) for each in named)]
+        roots: list[Node] = sorted(self.definitions.values(), key=_position, reverse=True)
+        order = children_first(
+            roots, lambda node: sorted(self._edges.get(node, ()), key=_position)[::-1]
+        )
         return [node for node in order[::-1] if isinstance(node, Definition) and node.is_function]
 
     def named_by_others(self) -> set[Definition]:
