@@ -55,5 +55,5 @@ def test_a_ground_check_imports_neither_z3_nor_the_price_table(calc):
     script = "import sys, calculus.cli; calculus.cli.main(sys.argv[1:]); print(*sys.modules)"
     loaded = run(sys.executable, "-c", script, "check", calc.write("workflow w { tool }")).split()
     assert "lark" in loaded
-    assert not {"z3", "genai_prices"} & set(loaded)
+    assert not {"z3", "genai_prices", "calculus.providers.table.types"} & set(loaded)
     assert "msgspec" not in loaded

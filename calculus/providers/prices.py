@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from calculus.diagnostics import did_you_mean
 from calculus.errors import CalcError
-from calculus.providers import regions, sellers, windows
+from calculus.providers import regions, sellers, table, windows
 from calculus.units import PICODOLLARS
 
 if TYPE_CHECKING:
@@ -133,12 +133,7 @@ def region_factor(name: str, entry: Entry, region: str | None) -> Fraction:
 @lru_cache(maxsize=4096)
 def find_model(name: str) -> Entry | None:
     """The table's entry for exactly this name. A match by prefix is a guess, and is left out."""
-    from genai_prices.data_snapshot import get_snapshot
-
-    snapshot = get_snapshot()
     seller, reference = sellers.split(name.strip().lower())
-    if seller and not any(provider.id == seller for provider in snapshot.providers):
-        return None
     if seller == "aws":
         reference = _BEDROCK_PATH.sub("", reference)
     elif seller == "google":
@@ -147,10 +142,9 @@ def find_model(name: str) -> Entry | None:
         reference = reference.replace("gpt-35-", "gpt-3.5-")
     if not seller and reference.startswith("ft:"):
         seller = "openai"
-    try:
-        provider, model = snapshot.find_provider_model(reference[:200], None, seller, None)
-    except LookupError:
+    if (found := table.match(seller, reference[:200])) is None:
         return None
+    provider, model = found
     spellings = _spellings(reference, provider.id)
     own = model.id.lower().removeprefix("regional.")
     if any(n in (own, model.id.lower()) or _names(model.match, n) for n in spellings):
@@ -178,10 +172,8 @@ def has_only_rate_for(entry: Entry, unit: str) -> bool:
 
 def _suggestions(name: str) -> tuple[str, ...]:
     """Only names that the table does price."""
-    from genai_prices.data_snapshot import get_snapshot
-
     wanted = name.strip().lower()
-    listed = [(p.id, m.id.lower()) for p in get_snapshot().providers for m in p.models]
+    listed = [(p.id, m.id.lower()) for p in table.providers() for m in p.models]
     sold = [f"{seller}:{known}" for seller, known in listed if known == wanted]
     if named := [f'`"{full}"`' for full in sold if find_model(full)]:
         return (f"name its provider: {' or '.join(named[:4])}",)

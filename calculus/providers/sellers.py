@@ -11,7 +11,7 @@ import re
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from calculus.providers import regions
+from calculus.providers import regions, table
 
 OLLAMA, OLLAMA_CLOUD, HUGGING_FACE = "ollama", "ollama-cloud", "huggingface"
 OLLAMA_PORT = ":11434"
@@ -77,9 +77,7 @@ class Sale(NamedTuple):
 
 @cache
 def _names() -> dict[str, str]:
-    from genai_prices.data_snapshot import get_snapshot
-
-    own = (*(provider.id for provider in get_snapshot().providers), *_HOSTS, OLLAMA)
+    own = (*(provider.id for provider in table.providers()), *_HOSTS, OLLAMA)
     others = {name: seller for seller, names in _OTHER_NAMES.items() for name in names}
     return {seller: seller for seller in own} | others
 
@@ -133,12 +131,10 @@ def _routed(model: str) -> tuple[str, str]:
 
 def at(host: str, path: str) -> str | None:
     """The seller at an address, if it is a known one."""
-    from genai_prices.data_snapshot import get_snapshot
-
     if host == "gateway.ai.cloudflare.com":  # /v1/ACCOUNT/GATEWAY/SELLER/
         return named("".join(path.split("/")[4:5]))
     url = f"https://{host}{path}/"
-    listed = (p.id for p in get_snapshot().providers if re.match(p.api_pattern, url))
+    listed = (p.id for p in table.providers() if re.match(p.api_pattern, url))
     others = (seller for seller, pattern in _HOSTS.items() if re.fullmatch(pattern, host))
     return next(listed, None) or next(others, None)
 

@@ -11,7 +11,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
-from calculus.providers import prices, sellers, windows
+from calculus.providers import prices, sellers, table, windows
 from calculus.providers.dialects.base import (
     FILE_SEARCH,
     PREVIEW_SEARCH,
@@ -189,7 +189,7 @@ def table_tariff(name: str, seller: str | None, region: str | None = None) -> Ta
     prices.table_price(name)  # it knows which entries to refuse
     if (entry := prices.find_model(name)) is None:
         raise UnpricedModel(f"the price table has no model `{name}`")
-    model = entry.model
+    model = table.original(entry.model)
     factor = prices.region_factor(name, entry, region if seller else sellers.region(name))
     variants = model.price_variants or []
     offers = [*prices.current_offers(model), *(variant.prices for variant in variants)]
