@@ -9,7 +9,6 @@ import os
 import sys
 import tokenize
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -55,21 +54,15 @@ class Place(NamedTuple):
         return f"{self.file}{cell}:{self.line}" if self.line else self.file
 
 
-@dataclass(eq=False)
 class File:
     """A module, a notebook, or a folder that serves as a namespace package."""
 
-    path: Path  # absolute
-    name: str  # as reported
-    reader: FileReader
-
-    @property
-    def is_notebook(self) -> bool:
-        return self.path.suffix.lower() == ".ipynb"
-
-    @cached_property
-    def is_package(self) -> bool:
-        return self.path.name == "__init__.py" or self.folder == self.path
+    def __init__(self, path: Path, name: str, reader: FileReader) -> None:
+        """`path` is absolute, and `name` is as reported."""
+        self.path, self.name, self.reader = path, name, reader
+        self.is_notebook, self.is_folder = path.suffix.lower() == ".ipynb", os.path.isdir(path)
+        self.is_package = self.is_folder or path.name == "__init__.py"
+        self.folder = path if self.is_folder else path.parent
 
     @cached_property
     def notebook(self) -> Notebook | None:
@@ -84,7 +77,7 @@ class File:
     @cached_property
     def text(self) -> str:
         """Raises `Unreadable`."""
-        if self.path.is_dir():
+        if self.is_folder:
             return ""
         if self.notebook:
             return self.notebook.text
@@ -119,10 +112,6 @@ class File:
             if not self.notebook:
                 raise
             return parse(self.notebook.without_broken_cells())
-
-    @cached_property
-    def folder(self) -> Path:
-        return self.path if self.path.is_dir() else self.path.parent
 
     def place(self, line: int) -> Place:
         """Where a line of `text` is, as an editor shows it."""

@@ -41,7 +41,7 @@ def possible_imports(text: str) -> Iterator[Import]:
         for words in map(str.split, _listed(text, end).split(",")):
             if len(words) == 1 or (len(words) == 3 and words[1] == "as"):
                 dotted = module or words[0]
-                if all(part.isidentifier() for part in dotted.split(".") if part):
+                if all(map(str.isidentifier, filter(None, dotted.split(".")))):
                     yield Import(dotted, module and words[0], words[-1].partition(".")[0])
 
 
@@ -81,12 +81,12 @@ class ImportGraph:
 
     def _resolved(self, file: File) -> Iterator[Import]:
         is_special = file.is_package or "sys.path" in file.text
-        stem, folder = file.path.stem, file.folder
+        stem, folder = file.path.stem, str(file.folder)  # a text is hashed much faster
         for each in possible_imports(file.text):
             top = each.module.partition(".")[0]
             place = file if is_special or top == stem else folder
             source = self._locate(file, place, each.module)
-            yield each._replace(source=source)
+            yield Import(each.module, each.name, each.alias, source) if source else each
             if not source:
                 continue
             if each.name and source.is_package:

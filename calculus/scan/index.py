@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import ast
 import string
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from calculus.scan.imports import ImportGraph
 from calculus.scan.project import File, Project, Unreadable
@@ -25,15 +26,22 @@ _SEPARATORS = bytes(32 if chr(n) in string.punctuation.replace("_", "") else n f
 _CHANGING = ("append", "add", "update", "setdefault", "extend", "insert", "register", "include")
 _KEPT = {"self", "cls", "llm"}  # these say something even as local names
 _FEW_SEARCHES = 20  # past these, a table of the words repays its making
-_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
-_LEAVES = frozenset([ast.Constant, ast.Load, str, int, type(None)])
+_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")  # as they are written
+_CHAINS = frozenset([ast.Call, ast.Attribute, ast.Subscript, ast.Await])
+_NAMELESS = ("ctx", "op", "ops", "conversion", "type_comment", "arg")
+_SPECIAL = (*SCOPES, ast.Subscript, ast.Global, ast.Nonlocal, ast.alias, ast.comprehension)
+_PLAIN: dict[type, list[str]] = {
+    kind: [name for name in kind._fields if name not in _NAMELESS]
+    for kind in vars(ast).values()
+    if isinstance(kind, type) and issubclass(kind, ast.AST) and kind not in _SPECIAL
+}
 
 
-def root(node: ast.AST) -> ast.AST:
+def root(node: Any) -> ast.AST:
     """What a chain of calls, attributes and subscripts starts from."""
-    while isinstance(node, (ast.Call, ast.Attribute, ast.Subscript, ast.Await)):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return node
+    while (kind := type(node)) in _CHAINS:
+        node = node.func if kind is ast.Call else node.value
+    return cast(ast.AST, node)
 
 
 def last_name(node: ast.AST) -> str:
@@ -65,6 +73,8 @@ class Uses:
             kind = type(node)
             if kind is ast.Name:
                 (reads if type(node.ctx) is ast.Load else self.writes).add(node.id)
+            elif kind is ast.Constant:
+                continue
             elif kind is ast.Attribute:
                 if type(node.ctx) is ast.Load:
                     reads.add(f".{node.attr}")
@@ -79,6 +89,13 @@ class Uses:
                 pending += node.func, *node.args, *node.keywords
             elif kind is list:
                 pending += node
+            elif kind in _PLAIN:
+                for name in _PLAIN[kind]:
+                    pending.append(getattr(node, name))
+            elif kind is ast.Subscript:
+                if type(node.ctx) is not ast.Load:
+                    self._changed(node)
+                pending += node.value, node.slice
             elif kind is ast.Global:
                 self.globals.update(node.names)
             elif kind is ast.Nonlocal:
@@ -87,10 +104,6 @@ class Uses:
                 self.borrowed.add(node.asname or node.name)
             elif kind is ast.comprehension:  # its target hides nothing from the code around it
                 pending += node.iter, node.ifs
-            elif kind not in _LEAVES and kind not in SCOPES:
-                if kind is ast.Subscript and type(node.ctx) is not ast.Load:
-                    self._changed(node)
-                pending += [getattr(node, name) for name in node._fields]
 
     def _changed(self, node: ast.Attribute | ast.Subscript) -> None:
         if isinstance(subject := root(node), ast.Name):
@@ -172,7 +185,16 @@ class Outline:
 
     @cached_property
     def variables(self) -> set[str]:
-        return {name for d in self.definitions if not d.name for name in d.uses.writes}
+        return set(self.made_from)
+
+    @cached_property
+    def made_from(self) -> dict[str, set[str]]:
+        """The names that each variable of the module is made from."""
+        found: dict[str, set[str]] = {}
+        for uses in (d.uses for d in self.definitions if not d.name):
+            for name in uses.writes:
+                found.setdefault(name, set()).update(uses.reads)
+        return found
 
     @cached_property
     def globals(self) -> list[str]:
@@ -182,7 +204,11 @@ class Outline:
 
     def at(self, line: int) -> Definition | None:
         """The innermost definition around a line."""
-        return next((d for d in reversed(self.definitions) if d.first <= line <= d.last), None)
+        before = bisect_right(self.definitions, line, key=lambda definition: definition.first)
+        found = self.definitions[before - 1] if before else None
+        while found and found.last < line:
+            found = found.parent
+        return found
 
     def named(self, name: str) -> Iterable[Definition]:
         return self._by_name.get(name, ()) if name else ()

@@ -25,7 +25,7 @@ class Layout:
     def __init__(self, tops: Sequence[Path]) -> None:
         self._tops = [top if top.is_dir() else top.parent for top in tops]
         self.names = cache(_names)
-        self.upward = cache(self._upward)
+        self.upward, self._roots = cache(self._upward), cache(self._find_roots)
         self._members = cache(self._find_members)
         self._modules = cache(self._find_modules)
 
@@ -41,12 +41,17 @@ class Layout:
             root = next(projects, None) or next(unpackaged, top)
         return chain[: chain.index(root) + 1]
 
-    def roots(self, folder: Path, name: str) -> Iterator[Path]:
+    def roots(self, folder: Path, name: str) -> list[Path]:
         """The folders where `import name`, written in `folder`, may find it; the nearest first."""
-        for above in self.upward(folder):
-            for root in (above, above / "src") if "src" in self.names(above) else (above,):
-                if name in self.names(root) or f"{name}.py" in self.names(root):
-                    yield root
+        module = f"{name}.py"
+        return [root for root, names in self._roots(folder) if name in names or module in names]
+
+    def _find_roots(self, folder: Path) -> list[tuple[Path, frozenset[str]]]:
+        return [
+            (root, self.names(root))
+            for above in self.upward(folder)
+            for root in ((above, above / "src") if "src" in self.names(above) else (above,))
+        ]
 
     def member_roots(self, folder: Path, name: str) -> list[Path]:
         """The same among the other projects of a monorepo."""

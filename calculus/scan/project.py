@@ -41,7 +41,8 @@ class Project:
         self._comment_pins = cache(lambda file: in_comments(file, self._warnings))
         self._table_pins = cache(self._read_table)
         self._pyproject = cache(self._read_pyproject)
-        self._newest = cache(self._find_newest)
+        self._newest, self.packages = cache(self._find_newest), cache(self._packages)
+        self._nearest_pins, self._above = cache(self._find_nearest_pins), cache(self._find_above)
         self._tops: dict[Path, Path] = {}  # each as it was written
         found = Discovery(tests=tests, ignored=ignored)
         for path in paths:
@@ -61,16 +62,16 @@ class Project:
 
     def _name(self, path: Path) -> str:
         for top, written in self._tops.items():
-            if path.is_relative_to(top):
-                return (written / path.relative_to(top)).as_posix()
+            if path.parts[: len(top.parts)] == top.parts:
+                return written.joinpath(*path.parts[len(top.parts) :]).as_posix()
         relative = not any(written.is_absolute() for written in self._tops.values())
         return Path(os.path.relpath(path) if relative else path).as_posix()
 
     def file(self, path: Path) -> File:
-        if path not in self._files:
+        if not (file := self._files.get(path)):
             self._files[path] = file = File(path, self._name(path), self.reader)
             self._named[file.name] = file
-        return self._files[path]
+        return file
 
     def named(self, name: str) -> File | None:
         return self._named.get(name)
@@ -107,7 +108,7 @@ class Project:
             for root in roots(importer.folder, name):
                 if (found := self.module_in(root, name)) and found not in seen:
                     seen.add(found)
-                    if found.path == found.folder:  # Python too takes a bare folder last
+                    if found.is_folder:  # Python too takes a bare folder last
                         namespaces.append(found)
                     else:
                         yield found
@@ -129,14 +130,15 @@ class Project:
                 ]
         return []
 
-    def packages(self, file: File) -> list[File]:
+    def _packages(self, file: File) -> tuple[File, ...]:
         """The packages that it is in, outermost first. A package is in itself."""
-        found = [file] if file.is_package else []
-        folder = file.folder.parent if found else file.folder
-        while "__init__.py" in self._layout.names(folder) and folder != folder.parent:
-            found.insert(0, self.file(folder / "__init__.py"))
-            folder = folder.parent
-        return found
+        if file.is_package:
+            return *self._above(file.folder.parent), file
+        return self._above(file.folder)
+
+    def _find_above(self, folder: Path) -> tuple[File, ...]:
+        is_package = "__init__.py" in self._layout.names(folder) and folder != folder.parent
+        return self._packages(self.file(folder / "__init__.py")) if is_package else ()
 
     def pin(self, name: str, file: File, line: int) -> str | None:
         """The value that the user has given the unknown `name`, which arises at this line."""
@@ -156,9 +158,11 @@ class Project:
         return list(dict.fromkeys([*self._warnings, *unused]))
 
     def _pins_for(self, file: File) -> list[Pin]:
-        tables = map(self._table_pins, self._layout.upward(file.folder))
-        nearest = next((table for table in tables if table is not None), [])
-        return [*self._given, *self._comment_pins(file), *nearest]
+        return [*self._given, *self._comment_pins(file), *self._nearest_pins(file.folder)]
+
+    def _find_nearest_pins(self, folder: Path) -> list[Pin]:
+        tables = map(self._table_pins, self._layout.upward(folder))
+        return next((table for table in tables if table is not None), [])
 
     def _read_table(self, folder: Path) -> list[Pin] | None:
         tools = self._pyproject(folder).get("tool")

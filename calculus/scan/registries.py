@@ -40,11 +40,8 @@ def _hands_over(call: ast.Call, names: Collection[str]) -> bool:
 def _methods(index: Index, owner: Symbol, name: str) -> Iterator[Definition]:
     """Those of that name that a class has, or the class that a variable is made from."""
     file, subject = owner
-    kinds = [subject]
-    if index.is_variable(owner):
-        makers = (d for d in index.outline(file).definitions if not d.name)
-        kinds += (kind for d in makers if subject in d.uses.writes for kind in d.uses.reads)
-    for home, kind in (index.graph.home(file, kind) for kind in kinds):
+    makers = index.outline(file).made_from[subject] if index.is_variable(owner) else ()
+    for home, kind in (index.graph.home(file, kind) for kind in (subject, *makers)):
         for found in index.outline(home).named(kind):
             for each in (found, *index.bases(found)) if found.is_class else ():
                 yield from (child for child in each.children if child.name == name)
