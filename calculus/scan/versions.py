@@ -8,9 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from calculus.scan.files import FileReader
@@ -22,6 +20,10 @@ _ANY = SpecifierSet()
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml")
 # A lock file can be megabytes of TOML, which takes far longer to parse than to search.
 _LOCKED = re.compile(r'^name = "([^"]+)"\nversion = "([^"]+)"', re.MULTILINE)
+# A name, its extras, an address or specifiers, and a marker. `Requirement` is slow to import.
+_REQUIREMENT = re.compile(
+    r"(\w[\w.-]*+)\s*+(?:\[[^]]*\]\s*+)?(?:@.*|[(\s]*+([<>=!~][^;)]*+)?[)\s]*+(?:;.*)?)"
+)
 
 
 def newest_allowed(
@@ -31,7 +33,7 @@ def newest_allowed(
     reader: FileReader,
 ) -> Release | None:
     """The first folder that lists any dependencies decides; those above it are other projects."""
-    name = canonicalize_name(name)
+    name = _canonical(name)
     for index, folder in enumerate(folders):
         document = pyproject(folder)
         lists = [*folder.glob("*requirements*.txt"), *folder.glob("requirements/*.txt")]
@@ -42,7 +44,7 @@ def newest_allowed(
             continue
         if not locks and isinstance(member := _lookup(document, "project", "name"), str):
             above = (_locked(parent, reader) for parent in folders[index + 1 :])
-            locks = next((lock for lock in above if canonicalize_name(member) in lock), {})
+            locks = next((lock for lock in above if _canonical(member) in lock), {})
         locked = locks.get(name, [])
         # A lock settles the ranges that it was made from, unless it is out of date.
         allowed = [
@@ -55,6 +57,10 @@ def newest_allowed(
         ceilings = [_ceiling(specifiers) for specifiers in allowed]
         return max(filter(None, ceilings)) if ceilings and all(ceilings) else None
     return None
+
+
+def _canonical(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
 
 
 def _lookup(document: Any, *keys: str) -> Any:
@@ -72,7 +78,7 @@ def _locked(folder: Path, reader: FileReader) -> dict[str, list[str]]:
         pass
     versions: dict[str, list[str]] = {}
     for name, version in pairs:
-        versions.setdefault(canonicalize_name(name), []).append(version)
+        versions.setdefault(_canonical(name), []).append(version)
     return versions
 
 
@@ -89,14 +95,11 @@ def _requirement_lines(paths: list[Path], reader: FileReader) -> Iterator[str]:
 
 def _required(lines: Iterable[str], name: str) -> Iterator[SpecifierSet]:
     for line in lines:
-        if name in canonicalize_name(line):
-            try:
-                requirement = Requirement(line)
-            except InvalidRequirement:
+        if name in _canonical(line):
+            if not (found := _REQUIREMENT.fullmatch(line.strip())):
                 yield _ANY  # such as a checkout, which may be of any version
-            else:
-                if canonicalize_name(requirement.name) == name:
-                    yield requirement.specifier
+            elif _canonical(found[1]) == name:
+                yield _specifiers(found[2] or "")
 
 
 def _strings(value: object) -> Iterator[str]:
@@ -112,7 +115,7 @@ def _declared(document: Mapping[str, Any], name: str) -> Iterator[SpecifierSet]:
     yield from _required(_strings([*lists, document.get("dependency-groups")]), name)
     poetry = _lookup(document, "tool", "poetry", "dependencies")
     for key, wanted in poetry.items() if isinstance(poetry, dict) else ():
-        if canonicalize_name(key) == name:
+        if _canonical(key) == name:
             yield _poetry(str(_lookup(wanted, "version") or wanted).strip())
 
 
