@@ -16,7 +16,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -32,14 +31,13 @@ TIME_LIMIT = 600
 
 
 class Run(NamedTuple):
-    seconds: float
+    seconds: float  # of CPU time
     megabytes: float
     units: list[Row] | None  # None after a crash
 
 
 def run_tool(argv: Sequence[str], folder: Path) -> Run:
     with tempfile.TemporaryFile() as output:
-        started = time.perf_counter()
         process = subprocess.Popen([*argv, folder, "--json"], stdout=output)
         timer = threading.Timer(TIME_LIMIT, process.kill)
         timer.start()
@@ -47,7 +45,6 @@ def run_tool(argv: Sequence[str], folder: Path) -> Run:
             _, status, usage = os.wait4(process.pid, 0)
         finally:
             timer.cancel()
-        seconds = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)
         output.seek(0)
         try:
@@ -55,6 +52,7 @@ def run_tool(argv: Sequence[str], folder: Path) -> Run:
         except (ValueError, KeyError):
             units = None
     megabytes = usage.ru_maxrss / (2**20 if platform.system() == "Darwin" else 2**10)
+    seconds = usage.ru_utime + usage.ru_stime
     return Run(seconds, megabytes, units if process.returncode in (0, 1) else None)
 
 

@@ -30,6 +30,7 @@ class Command(NamedTuple):
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    cpu_seconds: float
 
 
 def run_once(command: Command) -> Cost:
@@ -40,14 +41,19 @@ def run_once(command: Command) -> Cost:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != command.status:
         raise RuntimeError(f"{command.argv} ended with status {process.returncode}")
-    return Cost(seconds, usage.ru_maxrss / (2**20 if platform.system() == "Darwin" else 2**10))
+    megabytes = usage.ru_maxrss / (2**20 if platform.system() == "Darwin" else 2**10)
+    return Cost(seconds, megabytes, usage.ru_utime + usage.ru_stime)
 
 
 def medians(commands: Sequence[Command], rounds: int) -> list[Cost]:
     """The commands take turns, so that a change in the machine's load reaches all of them."""
     samples = [[run_once(command) for command in commands] for _ in range(rounds)]
     return [
-        Cost(statistics.median(c.seconds for c in costs), max(c.megabytes for c in costs))
+        Cost(
+            statistics.median(c.seconds for c in costs),
+            max(c.megabytes for c in costs),
+            statistics.median(c.cpu_seconds for c in costs),
+        )
         for costs in zip(*samples, strict=True)
     ]
 
