@@ -184,13 +184,9 @@ class Audit:
         """The package, if the call makes an agent that we don't know and that nothing runs."""
         if not packages.is_workflow(last_name(call.func)):
             return None
-        for each in self._code.graph.imports[definition.file]:
+        for each in self._code.graph.binding(definition.file, last_name(root(call))):
             dotted = ".".join([each.dotted, *ast.unparse(call.func).split(".")[1:]])
-            if (
-                each.alias == last_name(root(call))
-                and not each.source
-                and packages.may_call_model(dotted)
-            ):
+            if not each.source and packages.may_call_model(dotted):
                 is_known = getattr(self._m.libraries.external(dotted), "meaning", True)
                 if not is_known and definition not in self._before_unseen_calls:
                     return dotted.partition(".")[0]

@@ -26,7 +26,7 @@ _SEPARATORS = bytes(32 if chr(n) in string.punctuation.replace("_", "") else n f
 _CHANGING = ("append", "add", "update", "setdefault", "extend", "insert", "register", "include")
 _KEPT = {"self", "cls", "llm"}  # these say something even as local names
 _FEW_SEARCHES = 20  # past these, a table of the words repays its making
-_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")  # as they are written
+BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")  # as they are written
 _CHAINS = frozenset([ast.Call, ast.Attribute, ast.Subscript, ast.Await])
 _NAMELESS = ("ctx", "op", "ops", "conversion", "type_comment", "arg")
 _SPECIAL = (*SCOPES, ast.Subscript, ast.Global, ast.Nonlocal, ast.alias, ast.comprehension)
@@ -246,8 +246,7 @@ class Index:
     def _is_variable(self, symbol: Symbol) -> bool:
         file, name = symbol
         with suppress(Unreadable):
-            if any(f"{name}{sign}" in file.text for sign in (" =", "=", ":", ",")):
-                return name in self.outline(file).variables
+            return name in file.text and name in self.outline(file).variables
         return False
 
     def modules(self, file: File, name: str) -> list[File]:
@@ -270,7 +269,7 @@ class Index:
 
 
 def _scopes_in(node: ast.AST) -> Iterator[ast.stmt]:
-    for block in _BLOCKS:
+    for block in BLOCKS:
         for inner in getattr(node, block, ()):
             if isinstance(inner, SCOPES):
                 yield inner

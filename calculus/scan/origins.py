@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from calculus.scan import packages
-from calculus.scan.index import FUNCTIONS, Definition, Symbol, unquoted
+from calculus.scan.index import BLOCKS, FUNCTIONS, Definition, Symbol, unquoted
 from calculus.scan.project import File
 from calculus.scan.python.libraries import is_harmless
 from calculus.scan.slicing import Slice, has_model_keyword, is_installed
@@ -87,7 +87,8 @@ class Origins:
     def _find_bindings(self, file: File) -> dict[tuple[Definition | None, str], list[ast.expr]]:
         """What each name is given, by its function. A function stands for its results."""
         found = defaultdict[tuple[Definition | None, str], list[ast.expr]](list)
-        for definition in self._code.outline(file).definitions:
+        outline = self._code.outline(file)
+        for definition in outline.definitions:
             own = f".{definition.name}" if definition.parent else definition.name
             for target, value in _assignments(definition.node):
                 if target is None:
@@ -95,7 +96,8 @@ class Origins:
                 elif isinstance(target, ast.Attribute):
                     found[None, f".{target.attr}"].append(value)
                 elif name := getattr(target, "id", None) or getattr(target, "arg", None):
-                    is_local = definition.is_function and name not in definition.uses.globals
+                    is_global = name in outline.globals and name in definition.uses.globals
+                    is_local = definition.is_function and not is_global
                     name = f".{name}" if definition.is_class else name
                     found[definition if is_local else None, name].append(value)
         return dict(found)
@@ -126,4 +128,4 @@ def _assignments(node: ast.AST) -> Iterator[tuple[ast.AST | None, ast.expr]]:
                 yield bound, value
             case ast.Return(ast.expr() as value):
                 yield None, value
-        pending += (part for part in ast.iter_child_nodes(inner) if not isinstance(part, ast.expr))
+        pending += (part for name in ("items", *BLOCKS) for part in getattr(inner, name, ()))

@@ -10,7 +10,8 @@ from __future__ import annotations
 import ast
 import sys
 from collections import defaultdict
-from functools import cache
+from functools import cache, cached_property
+from itertools import compress
 from typing import TypeAlias
 
 from calculus.scan import packages
@@ -21,7 +22,7 @@ from calculus.scan.project import File, Project, Unreadable
 from calculus.scan.python.libraries import is_harmless
 from calculus.scan.python.operators import MODEL_URL
 from calculus.scan.registries import filled_by
-from calculus.scan.traversal import children_first
+from calculus.scan.traversal import children_first, reached_bits
 
 Node: TypeAlias = Definition | Symbol
 
@@ -84,7 +85,7 @@ class Slice(Index):
         super().__init__(project)
         graph, self._project = self.graph, project
         self.subclasses = defaultdict[Definition, dict[Definition, None]](dict)
-        self.reach, self.acts_on_import = cache(self._reach), cache(self._acts_on_import)
+        self._members, self.acts_on_import = cache(self._find_members), cache(self._acts_on_import)
         self.registries: set[Symbol] = set()  # what code of the slice may store things in
         self.definitions: dict[ast.AST, Definition] = {}
         self.names: defaultdict[File, set[str]] = defaultdict(set)
@@ -244,14 +245,19 @@ class Slice(Index):
                         self._edges[user].update(dict.fromkeys(methods[name]))
                         self._add(user)
 
-    def _reach(self, node: Node) -> frozenset[Definition]:
+    def reach(self, node: Node) -> frozenset[Definition]:
         """The definitions that it may lead to, itself included."""
-        found, pending = {node}, [node]
-        while pending:
-            fresh = self._edges.get(pending.pop(), {}).keys() - found
-            found |= fresh
-            pending += fresh
-        return frozenset(each for each in found if isinstance(each, Definition))
+        alone = [node] if isinstance(node, Definition) else []
+        return self._members(bits) if (bits := self._reached.get(node)) else frozenset(alone)
+
+    @cached_property
+    def _reached(self) -> dict[Node, int]:
+        own: dict[Node, int] = {d: 1 << n for n, d in enumerate(self.definitions.values())}
+        return reached_bits(self._edges, own)
+
+    def _find_members(self, bits: int) -> frozenset[Definition]:
+        flags = f"{bits:b}"[::-1].encode().replace(b"0", b"\0")
+        return frozenset(compress(self.definitions.values(), flags))
 
     def callers_first(self) -> list[Definition]:
         """The functions, each before those that it names, except in a circle."""
@@ -263,17 +269,12 @@ class Slice(Index):
 
     def named_by_others(self) -> set[Definition]:
         """The definitions that other code of the slice names."""
-        used = (name for d in self.definitions.values() for name in self._edges.get(d, ()))
-        found, pending = set[Definition](), [name for name in used if isinstance(name, tuple)]
-        seen = set(pending)
-        while pending:
-            for each in self._edges.get(pending.pop(), ()):
-                if isinstance(each, Definition):
-                    found.add(each)
-                elif each not in seen:
-                    seen.add(each)
-                    pending.append(each)
-        return found
+        used = {name for d in self.definitions.values() for name in self._edges.get(d, ())}
+        found: list[Node] = children_first(
+            [name for name in used if isinstance(name, tuple)],
+            lambda node: [*self._edges.get(node, ())] if isinstance(node, tuple) else [],
+        )
+        return {each for each in found if isinstance(each, Definition)}
 
     def may_reach_model(self, file: File, function: ast.AST) -> bool:
         """False if a model can come to it only through its arguments, `self` or its closure."""

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import NamedTuple, assert_never
 
 from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Skip, Term, Tool
 from calculus.scan import costs
 from calculus.scan.audit import Audit, outside_units
-from calculus.scan.findings import Findings, Note, StartTotal, Unit
+from calculus.scan.findings import Findings, Note, StartTotal, Unit, Unknown
 from calculus.scan.python.machine import Machine, Place
 from calculus.scan.recording import Start
 
@@ -44,11 +44,13 @@ def collect(m: Machine, audit: Audit, failures: list[Unit]) -> Findings:
             line = start.function.lineno if start.function else 1
             totals.append(StartTotal(start.name, start.file.name, line, term))
     units, names = list(failures), Counter[tuple[str, str, bool]]()
-    places = m.places | audit.places
+    places, by_unit = m.places | audit.places, defaultdict[str | None, dict[str, Unknown]](dict)
+    for (owner, label), unknown in m.unknowns.items():
+        by_unit[owner][label] = unknown
     for key in sorted(shares, key=lambda key: (places[key].file.name, places[key].line)):
         place = places[key]
         names[name := (place.file.name, place.name, key in audit.places)] += 1
-        units.append(_unit(m, place, names[name], shares[key]))
+        units.append(_unit(m, place, names[name], shares[key], by_unit[None] | by_unit[place.key]))
     unmatched = [unit for unit in units if unit.framework == "other"]
     for unit in units if unmatched else ():
         if unit.framework != "other" and unit.term:
@@ -58,15 +60,11 @@ def collect(m: Machine, audit: Audit, failures: list[Unit]) -> Findings:
     return Findings(units, total, unknowns, totals, audit.unreached(), audit.assumed_packages())
 
 
-def _unit(m: Machine, place: Place, number: int, shares: list[_Share]) -> Unit:
+def _unit(
+    m: Machine, place: Place, number: int, shares: list[_Share], unknowns: dict[str, Unknown]
+) -> Unit:
     own = [note for key in (place.key, place.file.name) for note in m.notes.get(key, ())]
     notes = [*own, *(note for share in shares for note in (*share.start.notes, *share.notes))]
-    unknowns = {
-        name: unknown
-        for key in (None, place.key)
-        for (unit, name), unknown in m.unknowns.items()
-        if unit == key
-    }
     return Unit(
         place.file.name,
         place.line,

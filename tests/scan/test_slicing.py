@@ -4,11 +4,14 @@ import ast
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import calculus
 from calculus.scan.imports import possible_imports
 from calculus.scan.project import Project
 from calculus.scan.slicing import Slice
+from calculus.scan.traversal import children_first, reached_bits
 from tests.scan.test_in_projects import ASK
 
 
@@ -119,3 +122,50 @@ def test_a_loop_counts_however_it_comes_by_the_model(calc, name):
         calc.write(source, file)
     units = calc("scan", calc.folder, "--json").json["units"]
     assert [unit for unit in units if unit["bound"]["calls"] in (None, 100)]
+
+
+@given(st.dictionaries(st.integers(0, 9), st.lists(st.integers(0, 9), max_size=3)))
+def test_each_node_gets_the_bits_of_all_that_it_leads_to(edges):
+    found = reached_bits(edges, {n: 1 << n for n in range(10)})
+    for node in edges:
+        assert found[node] == sum(
+            1 << n for n in children_first([node], lambda n: edges.get(n, []))
+        )
+
+
+@pytest.mark.parametrize("assignment", ["HANDLERS = []", "HANDLERS   = []"])
+def test_a_registry_is_found_however_it_is_spaced(tmp_path, assignment):
+    _, code = sliced(
+        tmp_path,
+        a=f"{ASK}from b import HANDLERS\nHANDLERS.append(ask)",
+        b=f"{assignment}\ndef first(): HANDLERS[0]()",
+    )
+    assert "first" in {each.name for each in code.definitions.values()}
+
+
+def test_a_line_is_in_the_innermost_definition_around_it(tmp_path):
+    text = """import os
+try:
+    pass
+except E:
+    def a():
+        def b(): pass
+        pass
+else:
+    def c(): pass
+import sys
+"""
+    project, code = sliced(tmp_path, a=text)
+    found = map(code.outline(project.files[0]).at, range(1, 11))
+    assert [each and each.name for each in found] == [
+        None,
+        "",
+        "",
+        "",
+        "a",
+        "b",
+        "a",
+        "",
+        "c",
+        None,
+    ]
