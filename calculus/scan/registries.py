@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from calculus.scan.index import Definition, Index, Symbol, last_name, root
 
 
-def filled_by(index: Index, definition: Definition, names: Collection[str]) -> Iterator[Symbol]:
-    """It may fill them itself, or hand a helper one of the `names`, or its own body."""
+def filled_by(index: Index, definition: Definition) -> Iterator[Symbol]:
+    """It may fill them itself, or hand a helper a value or its own body."""
     file = definition.file
     yield from _changed_by(index, definition)
     helpers = [getattr(decorator, "func", decorator) for decorator in definition.decorators]
-    helpers += (call.func for call in definition.uses.calls if _hands_over(call, names))
-    for helper in helpers:
-        home, name = owner = index.graph.home(file, last_name(root(helper)))
-        method = last_name(helper) if isinstance(helper, ast.Attribute) else ""
+    helpers += (call.func for call in definition.uses.calls if _hands_over(call))
+    for subject, method in {(last_name(root(h)), getattr(h, "attr", "")): 0 for h in helpers}:
+        home, name = owner = index.graph.home(file, subject)
         if not method:
             yield from _changed_by_any(index, index.outline(home).named(name))
-        for module in index.modules(file, last_name(root(helper))) if method else ():
+        for module in index.modules(file, subject) if method else ():
             yield from _changed_by_any(index, index.outline(module).named(method))
         for function in _methods(index, owner, method) if method else ():
             if any({"self", "cls"} & part.uses.changes for part in (function, *function.children)):
@@ -30,11 +29,10 @@ def filled_by(index: Index, definition: Definition, names: Collection[str]) -> I
             yield base.file, base.name
 
 
-def _hands_over(call: ast.Call, names: Collection[str]) -> bool:
-    for given in (*call.args, *(keyword.value for keyword in call.keywords)):
-        if isinstance(given, ast.Lambda) or last_name(root(given)) in names:
-            return True
-    return False
+def _hands_over(call: ast.Call) -> bool:
+    """Any variable or expression may hold what the definition names."""
+    given = (*call.args, *(keyword.value for keyword in call.keywords))
+    return any(type(each) not in (ast.Constant, ast.JoinedStr) for each in given)
 
 
 def _methods(index: Index, owner: Symbol, name: str) -> Iterator[Definition]:

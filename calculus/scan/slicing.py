@@ -220,7 +220,7 @@ class Slice(Index):
 
     def _follow_stores(self, definition: Definition) -> None:
         """Code can also reach it without naming it: through a registry, or as an override."""
-        for home, name in filled_by(self, definition, self.names[definition.file]):
+        for home, name in filled_by(self, definition):
             self.registries.add((home, name))
             self._mark(home, name, definition)
         for base in self.bases(definition):

@@ -169,3 +169,15 @@ import sys
         "c",
         None,
     ]
+
+
+@pytest.mark.parametrize(
+    "handing", ["h = ask; register(h)", "register([ask][0])", "register(wrap(ask))"]
+)
+def test_a_registry_is_filled_through_any_expression(tmp_path, handing):
+    _, code = sliced(
+        tmp_path,
+        a=f"{ASK}from b import register\ndef setup(): {handing}",
+        b="HANDLERS = []\ndef register(f): HANDLERS.append(f)\ndef first(): HANDLERS[0]()",
+    )
+    assert "first" in {each.name for each in code.definitions.values()}
