@@ -29,7 +29,6 @@ EXPERIMENTS = {
     "measured": Experiment(uses_costwright=True),
     "programs": Experiment(),
     "corpus": Experiment(uses_costwright=True),
-    "scaling": Experiment(),
     "guards": Experiment(PEERS),
     "ledgers": Experiment(PEERS),
     "busy_ledgers": Experiment(),
