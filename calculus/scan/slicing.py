@@ -21,7 +21,7 @@ from calculus.scan.notebooks import MAGIC_CALL
 from calculus.scan.project import File, Project, Unreadable
 from calculus.scan.python.libraries import is_harmless
 from calculus.scan.python.operators import MODEL_URL
-from calculus.scan.registries import filled_by
+from calculus.scan.registries import Registries
 from calculus.scan.traversal import children_first, reached_bits
 
 Node: TypeAlias = Definition | Symbol
@@ -87,6 +87,7 @@ class Slice(Index):
         self.subclasses = defaultdict[Definition, dict[Definition, None]](dict)
         self._members, self.acts_on_import = cache(self._find_members), cache(self._acts_on_import)
         self.registries: set[Symbol] = set()  # what code of the slice may store things in
+        self._filled_by = Registries(self).filled_by
         self.definitions: dict[ast.AST, Definition] = {}
         self.names: defaultdict[File, set[str]] = defaultdict(set)
         self._edges: defaultdict[Node, dict[Node, None]] = defaultdict(dict)
@@ -220,7 +221,7 @@ class Slice(Index):
 
     def _follow_stores(self, definition: Definition) -> None:
         """Code can also reach it without naming it: through a registry, or as an override."""
-        for home, name in filled_by(self, definition):
+        for home, name in self._filled_by(definition):
             self.registries.add((home, name))
             self._mark(home, name, definition)
         for base in self.bases(definition):

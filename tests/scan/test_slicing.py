@@ -172,12 +172,13 @@ import sys
 
 
 @pytest.mark.parametrize(
-    "handing", ["h = ask; register(h)", "register([ask][0])", "register(wrap(ask))"]
+    "handing", ["h = ask; register(h)", "register([ask][0])", "register(wrap(ask))", "add(ask)"]
 )
 def test_a_registry_is_filled_through_any_expression(tmp_path, handing):
     _, code = sliced(
         tmp_path,
-        a=f"{ASK}from b import register\ndef setup(): {handing}",
-        b="HANDLERS = []\ndef register(f): HANDLERS.append(f)\ndef first(): HANDLERS[0]()",
+        a=f"{ASK}from b import add, register\ndef setup(): {handing}",
+        b="HANDLERS = []\ndef register(f): HANDLERS.append(f)\ndef first(): HANDLERS[0]()\n"
+        "def add(f): register(f)",
     )
     assert "first" in {each.name for each in code.definitions.values()}
