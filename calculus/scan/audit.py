@@ -20,7 +20,7 @@ from calculus.scan.origins import Origin, Origins
 from calculus.scan.project import File
 from calculus.scan.python.libraries import is_harmless
 from calculus.scan.python.machine import Place
-from calculus.scan.recording import Line, Recorder, Start, UnseenCall
+from calculus.scan.recording import LEFT_OUT, Line, Recorder, Start, UnseenCall
 from calculus.scan.slicing import Node, Slice, is_endpoint, is_installed
 from calculus.scan.traversal import children_first
 
@@ -80,9 +80,9 @@ class Audit:
         named = self._functions.get(method, []) if method else []
         if call.is_own:
             keys |= self._units_from_any(named)
-        is_whole = call.name == start.name and line == (start.file.name, 1)
+        is_whole = call.name == LEFT_OUT and line == (start.file.name, 1)
         if start.is_cut_short and (is_whole or (call.is_own and call.has_code)):
-            keys |= self._units_from_any(self._definitions_of(start))
+            keys |= self._units_from_any(self._code.roots(start.file, start.function))
         if (call.is_own and "." not in call.name) or is_whole:
             return keys
         origin, is_method = self._callee(file, line[1], method)
@@ -133,11 +133,6 @@ class Audit:
         place = self._own_units.setdefault((file, name, framework), place)
         self.places[key := f"{place.key}:unseen"] = place
         return key
-
-    def _definitions_of(self, start: Start) -> list[Definition]:
-        if start.function in self._code.definitions:
-            return [self._code.definitions[start.function]]
-        return self._code.outline(start.file).definitions
 
     @cached_property
     def _units_in(self) -> dict[Definition | None, set[str]]:

@@ -10,12 +10,12 @@ import ast
 import gc
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import partial
 from typing import Any, TypeAlias
 
-from calculus.core.terms import Term, postorder
+from calculus.core.terms import Term
 from calculus.errors import LimitError
 from calculus.scan import costs
 from calculus.scan.arguments import Caller
@@ -30,13 +30,17 @@ from calculus.scan.python.libraries import Libraries
 from calculus.scan.python.machine import FUEL, Frame, Place
 from calculus.scan.python.state import Path
 from calculus.scan.python.values import NONE, Value, options
-from calculus.scan.recording import Recorder, Start
+from calculus.scan.recording import LEFT_OUT, Recorder, Start
 from calculus.scan.slicing import Slice
 from calculus.scan.units import collect
 
 _Defined: TypeAlias = tuple[functions.Function, Path | None]  # with the state to call it in
 _STACK_BYTES, _RECURSION = 256 * 2**20, 20_000
-_YOUNG_OBJECTS = 200_000  # syntax trees are many objects and no garbage, so collect seldom
+_FUEL_IN_A_LARGE_PROGRAM, _ATTEMPTS = 2000, 4
+_YOUNG_OBJECTS, _SELDOM = (
+    200_000,
+    1000,
+)  # syntax trees are many objects and no garbage, so collect seldom
 
 
 def scan(project: Project, progress: Callable[[int, int], None] | None = None) -> Findings:
@@ -44,7 +48,7 @@ def scan(project: Project, progress: Callable[[int, int], None] | None = None) -
     stack, depth = threading.stack_size(_STACK_BYTES), sys.getrecursionlimit()
     sys.setrecursionlimit(_RECURSION)
     thresholds = gc.get_threshold()
-    gc.set_threshold(_YOUNG_OBJECTS)
+    gc.set_threshold(_YOUNG_OBJECTS, _SELDOM, _SELDOM)
     pool, is_cancelled = ThreadPoolExecutor(1), False
 
     def report(done: int, total: int) -> None:
@@ -76,7 +80,8 @@ class _Scanner:
         self._closures: list[Definition] = []
         self._workflows: list[tuple[Any, Path | None]] = []
         self._called: set[Any] = set()
-        self._accounted: set[str] = set()  # the units that earlier starts ran
+        self._long: set[Definition] = set()  # what a start has run out of fuel in
+        self._unfollowed: set[Definition] = set()  # what the starts that are left out may lead to
         self._wanted = set(project.files)
 
     def run(self) -> Findings:
@@ -110,72 +115,77 @@ class _Scanner:
         return file in code.near and (file.is_notebook or code.acts_on_import(file))
 
     def _start(
-        self, name: str, file: File, work: Callable[[], Value], setting: Path | None = None
-    ) -> Start:
-        """Interprets one start, and puts the state back."""
+        self,
+        name: str,
+        file: File,
+        work: Callable[[], Value],
+        setting: Path | None = None,
+        entry: Any = None,
+    ) -> None:
+        """Interprets a start. If that takes too long, it tries again with fewer calls followed."""
+        m, roots = self.m, self.code.roots(file, entry)
+        for attempt in range(_ATTEMPTS):
+            is_last = attempt == _ATTEMPTS - 1
+            fuel = _FUEL_IN_A_LARGE_PROGRAM if attempt or self._is_large(roots) else FUEL
+            if is_last:  # with no call followed, a start is as long as its own text
+                fuel += len(self.code.outline(file).lines)
+            m.begin(entry, fuel, follows_calls=not is_last)
+            if (term := self._attempt(work, setting)) is not None:
+                break
+            self._blame(roots, fuel)
+        else:
+            reason = Note("reason", "the code is too large or too deep to follow")
+            self.failures.append(Unit(file.name, 1, name, "unknown", None, notes=[reason]))
+            return self._leave_out(name, file, entry)
+        m.called -= m.cut  # a function that was cut off is left to be a start of its own
+        self._called |= m.called
+        notes = list(m.notes.get(None, ()))
+        self.starts.append(Start(name, file, term, notes, entry, m.called, m.ran_dry))
+
+    def _attempt(self, work: Callable[[], Value], setting: Path | None) -> Term | None:
+        """Puts the state back afterwards."""
         m = self.m
-        m.fuel, m.called, m.unit, m.unrolled = FUEL, set(), None, 1
-        m.context = {"start": len(self.starts)}  # so that no start reuses another's work
-        m.aside_until, m.ran_dry = None, False
-        m.notes.pop(None, None)
-        m.fruitless.clear()
-        m.run_by.clear()
-        mark, term = m.branch_here(), costs.FREE
+        mark, was_run = m.branch_here(), set(m.was_run)
         try:
             if setting:
                 m.merge(mark, [setting])
             _, term = m.costed(work)
             self._collect(m.path(mark))
-        except (RecursionError, LimitError) as error:
-            m.catching.clear()
-            m.stack.clear()
-            reason = Note(
-                "reason", f"the code is too large or too deep to follow ({type(error).__name__})"
-            )
-            self.failures.append(Unit(file.name, 1, name, "unknown", None, notes=[reason]))
-            m.ran_dry, m.line = True, 1
+        except (RecursionError, LimitError):
+            m.was_run = was_run
+            self._collect(None)
+            return None
+        finally:
             m.undo(mark)
-            term = m.inside(
-                Frame(modules.Module(m, file, name), m.slots()), partial(self._rest, name)
-            )
-        m.undo(mark)
-        if m.ran_dry:
-            self._recover_dropped(term)
-            # A function that was cut off is left to be a start of its own, and so has its units.
-            cut = {c.name for calls in m.unseen_calls.values() for c in calls if c.is_own}
-            m.called -= {node for node in m.called if getattr(node, "name", None) in cut}
-        self._accounted.update(m.run_by)
-        self._called |= m.called
-        start = Start(name, file, term, list(m.notes.get(None, ())), None, m.called, m.ran_dry)
-        self.starts.append(start)
-        return start
+        return term
 
-    def _rest(self, name: str) -> Term:
-        """Stands for all that a start does, where it could not be followed to its end."""
-        why = "its model calls; it is too large to follow"
-        return self.m.costed(partial(self.m.unseen, name, why=why))[1]
+    def _is_large(self, roots: Iterable[Definition]) -> bool:
+        return any(not self._long.isdisjoint(self.code.reach(root)) for root in roots if self._long)
 
-    def _recover_dropped(self, term: Term) -> None:
-        """A run that a loop's last round had no fuel for is left to be a start of its own."""
-        kept = {node.site.name for node in postorder(term) if node.site.form == "unit"}
-        for key in self.m.run_by.keys() - kept:
-            self.m.called.discard(self.m.run_by[key])
-            if key not in self._accounted:
-                self.m.was_run.discard(key)
+    def _blame(self, roots: Iterable[Definition], fuel: int) -> None:
+        """Stops following the functions that took much of the fuel, where that ran out."""
+        spent, known = self.m.spent, self.code.definitions
+        long = [node for node in spent if spent[node] > fuel // 3 and node is not self.m.entry]
+        self.m.too_long.update(long)
+        self._long.update([known[node] for node in long if node in known] or roots)
 
-    def _collect(self, setting: Path) -> None:
-        """Keeps what was defined and built, with the state that it would be used in."""
+    def _collect(self, setting: Path | None) -> None:
+        """Keeps what was defined and built, with the state that it would be used in.
+
+        After a failed attempt, which has no such state, it keeps only what imports have made.
+        """
         m = self.m
-        for function in m.defined:
-            if function.node not in self._functions and (
-                function.node in self.code.definitions or self._encloses_model(function)
+        for function, by_import in m.defined:
+            if (
+                (setting or by_import)
+                and function.node not in self._functions
+                and (function.node in self.code.definitions or self._encloses_model(function))
             ):
-                imported = (
-                    m.modules.get(function.module.file) is function.module and not function.closure
-                )
-                self._functions[function.node] = (function, None if imported else setting)
+                self._functions[function.node] = (function, None if by_import else setting)
         self._workflows += [
-            (workflow, setting) for workflow in m.built if workflow.place.file in self._wanted
+            (workflow, setting)
+            for workflow, by_import in m.built
+            if (setting or by_import) and workflow.place.file in self._wanted
         ]
         m.defined.clear()
         m.built.clear()
@@ -278,11 +288,30 @@ class _Scanner:
         return entry.node in self._functions and entry.node not in self._called
 
     def _function(self, entry: Definition) -> None:
-        if self._is_waiting(entry):
-            function, setting = self._functions[entry.node]
-            self._called.add(entry.node)
+        if not self._is_waiting(entry):
+            return
+        code, (function, setting) = self.code, self._functions[entry.node]
+        self._called.add(entry.node)
+        # In a program that is too large, one that only calls others would tell us no more.
+        if (
+            entry.node not in code.definitions
+            or code.names_model(entry)
+            or not self._is_large([entry])
+        ):
             work = partial(self._caller.call, function)
-            self._start(function.qualified, entry.file, work, setting).function = entry.node
+            self._start(function.qualified, entry.file, work, setting, entry.node)
+        elif entry not in self._unfollowed:
+            self._unfollowed |= code.reach(entry)
+            self._leave_out(function.qualified, entry.file, entry.node)
+
+    def _leave_out(self, name: str, file: File, entry: Any) -> None:
+        """An unknown stands for the start, in each unit that it may run."""
+        m = self.m
+        m.begin(entry, FUEL)
+        m.frame, m.line = Frame(modules.Module(m, file, name), m.slots()), 1
+        why = "the model calls that come from the rest of a program that is too large to follow"
+        term = m.costed(partial(m.unseen, LEFT_OUT, why=why))[1]
+        self.starts.append(Start(name, file, term, [], entry, set(), True))
 
     def _unknown_run(self, place: Place, name: str) -> Value:
         m, module = self.m, modules.load(self.m, place.file)

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 from calculus.core.terms import Term
-from calculus.scan.effects import Effects
+from calculus.scan import footprints
 from calculus.scan.findings import Note
 from calculus.scan.project import File, Project
 from calculus.scan.python import escapes
 from calculus.scan.python.classes import Class
 from calculus.scan.python.functions import Function
 from calculus.scan.python.libraries import Libraries
-from calculus.scan.python.machine import Machine, Place
+from calculus.scan.python.machine import FUEL, HURRIED, Machine, Place
 from calculus.scan.python.values import Args, Value
 from calculus.scan.slicing import EagerModules, Slice
+from calculus.scan.summaries import Summaries
 
 Line: TypeAlias = tuple[str, int]  # a file's name, and a line of it
+LEFT_OUT = "callers"  # the unseen call that stands for a start which is not interpreted
 
 
 @dataclass(eq=False)
@@ -48,26 +51,75 @@ class Recorder(Machine):
     def __init__(self, project: Project, libraries: Libraries, code: Slice) -> None:
         super().__init__(project, libraries)
         self._code, self.eager = code, EagerModules(code)
-        self._effects = Effects(code)
+        self._summaries = Summaries(self.holdings)
+        self.too_long: set[object] = set()  # the functions that are followed only as starts
+        self.entry: object = None
+        self._follows_calls = True
+        self.spent, self._running = Counter[object](), dict[object, int]()  # fuel, by function
+        self._followed: set[object] = set()  # what this start has once found worth following
         self.far = code.graph.imports.keys() - code.near
         self.unseen_calls = defaultdict[Line, dict[UnseenCall, None]](dict)
         self.run_at = defaultdict[str, set[Line]](set)
 
     def may_reach_model(self, code: Function | Class) -> bool:
-        has_closure = bool(getattr(code, "closure", None))
-        return has_closure or self._code.may_reach_model(code.module.file, code.node)
+        return self._code.may_reach_model(code.module.file, code.node)
 
-    def skip(self, function: Function, args: Args) -> None:
-        self._effects.apply(self, function, args.values)
+    def call(self, function: Function, args: Args, follow: Callable[[], Value]) -> Value:
+        def work() -> Value:
+            result = None
+            if (
+                key := (function.node, self.is_hurried)
+            ) not in self._followed and function.module.file in self._code.graph.imports:
+                with suppress(footprints.ModelFound):
+                    result = footprints.skipped(self, function, args, self._code.seeds)
+            if result is None:
+                self._followed.add(key)
+            return result or follow()
+
+        self.check_fuel()
+        if self.is_dry:
+            return follow()
+        node, left = function.node, self.fuel + self.refund
+        if node is not self.entry and (node in self.too_long or not self._follows_calls):
+            return self.cut_off(function, args, "it takes too long to follow")
+        is_outermost = node not in self._running
+        self._running.setdefault(node, left)
+        try:
+            return work() if self.importing else self._summaries.call(self, function, args, work)
+        finally:
+            if is_outermost:
+                self.spent[node] += self._running.pop(node) - self.fuel - self.refund
+
+    def begin(self, entry: object, fuel: int, follows_calls: bool = True) -> None:
+        """Makes ready for a start, which calls the function with this syntax, if any."""
+        self.entry, self.start, self.ran_dry = entry, self.start + 1, False
+        self.fuel = FUEL if fuel == FUEL and follows_calls else HURRIED
+        self.refund, self.unrolled = fuel - self.fuel, 1
+        self.unit, self.handed_down, self.reports, self.called = None, {}, {}, set()
+        self.notes.pop(None, None)
+        self._follows_calls = follows_calls
+        for counts in (self.fruitless, self.rewritten, self.cut, self.spent, self._followed):
+            counts.clear()
+
+    def cut_off(self, function: Function, args: Args, why: str) -> Value:
+        if not self.is_dry:
+            footprints.forget_effects(self, function, args)
+        else:
+            escapes.havoc(self, args.values)
+            self.assume(footprints.NO_WIDER_EFFECTS)
+        self._record_unseen(function.name, args, is_own=True)
+        return super().cut_off(function, args, why)
 
     def unseen(self, name: str, args: Args | None = None, why: str = "") -> Value:
-        given = list(escapes.reachable(args.values)) if args else []
+        self._record_unseen(name, args or Args(), is_own=bool(why) and args is not None)
+        return super().unseen(name, args, why)
+
+    def _record_unseen(self, name: str, args: Args, is_own: bool) -> None:
+        given = list(escapes.reachable(args.values))
         places = (getattr(value, "place", None) for value in given)
         workflows = tuple(place.key for place in places if isinstance(place, Place))
-        is_own = bool(why) and args is not None
         call = UnseenCall(name, is_own, any(value.is_live for value in given), workflows)
         self.unseen_calls[self.file.name, self.line][call] = None
-        return super().unseen(name, args, why)
 
     def run(self, place: Place, work: Callable[[], Value]) -> Value:
         self.run_at[place.key].add((self.file.name, self.line))

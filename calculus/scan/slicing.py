@@ -89,6 +89,7 @@ class Slice(Index):
         self.registries: set[Symbol] = set()  # what code of the slice may store things in
         self._filled_by = Registries(self).filled_by
         self.definitions: dict[ast.AST, Definition] = {}
+        self.seeds: set[ast.AST] = set()  # those with a model's call or address in their own text
         self.names: defaultdict[File, set[str]] = defaultdict(set)
         self._edges: defaultdict[Node, dict[Node, None]] = defaultdict(dict)
         self._fresh: dict[File, set[str]] = {}
@@ -144,7 +145,7 @@ class Slice(Index):
         has_star = any(each.name == "*" for each in models)
         for definition in self.outline(file).definitions:
             if has_star or (has_url and MODEL_URL.search(definition.text)):
-                self._add(definition)
+                self._add_seed(definition)
             elif not words.isdisjoint(definition.words):
                 uses = definition.uses
                 asks = not strangers.isdisjoint(uses.reads)
@@ -155,8 +156,15 @@ class Slice(Index):
                     or (last_name(call.func) in _LOADERS and not _loads_harmless(call))
                     for call in uses.calls
                 ):
-                    self._add(definition)
+                    self._add_seed(definition)
         return True
+
+    def _add_seed(self, definition: Definition) -> None:
+        self._add(definition)
+        around: Definition | None = definition
+        while around:
+            self.seeds.add(around.node)
+            around = around.parent
 
     def _mark(self, file: File, name: str, source: Node | None = None) -> None:
         if source:
@@ -260,6 +268,20 @@ class Slice(Index):
         flags = f"{bits:b}"[::-1].encode().replace(b"0", b"\0")
         return frozenset(compress(self.definitions.values(), flags))
 
+    def roots(self, file: File, function: ast.AST | None) -> list[Definition]:
+        """Where a start begins: at its function, or anywhere in its file."""
+        own = self.definitions.get(function) if function else None
+        return [own] if own else self.outline(file).definitions
+
+    def names_model(self, definition: Definition) -> bool:
+        """Whether its own text has a model's call, or a name from a model's package."""
+        imports = (
+            e for name in definition.uses.reads for e in self.graph.binding(definition.file, name)
+        )
+        return definition.node in self.seeds or any(
+            is_installed(each) and packages.may_call_model(each.dotted) for each in imports
+        )
+
     def callers_first(self) -> list[Definition]:
         """The functions, each before those that it names, except in a circle."""
         roots: list[Node] = sorted(self.definitions.values(), key=_position, reverse=True)
@@ -279,7 +301,7 @@ class Slice(Index):
 
     def may_reach_model(self, file: File, function: ast.AST) -> bool:
         """False if a model can come to it only through its arguments, `self` or its closure."""
-        is_indexed = file in self.graph.imports and not isinstance(function, ast.Lambda)
+        is_indexed = file in self.graph.imports
         return function in self.definitions or not is_indexed
 
     def _acts_on_import(self, file: File) -> bool:

@@ -33,7 +33,7 @@ def spokes(width):
 
 @pytest.fixture
 def interpreted(monkeypatch):
-    """The name of a node for each time that it is interpreted."""
+    """The name of a node for each time that it is run."""
     names, act = [], visits.Visitor._act
 
     def counted(self, node, name, view):
@@ -90,43 +90,3 @@ outer.compile().invoke({})
 """
     assert unit_of(tmp_path, source)["bound"]["calls"] == 8
     assert interpreted.count("hub") <= 16
-
-
-def test_a_node_is_not_interpreted_again_for_each_run_around_it(tmp_path, interpreted):
-    source = "graph = g.compile()\nfor _ in range(5):\n    graph.invoke({})"
-    assert unit_of(tmp_path, source)["bound"]["calls"] == 5
-    assert interpreted == ["hub"]
-
-
-CHANGING = """
-class Base:
-    times = 1
-class Settings(Base):
-    pass
-settings, times, listed = Settings(), 1, [1]
-inner = g.compile()
-def work(s):
-    for _ in range(times * settings.times * len(listed)):
-        inner.invoke({})
-graph = StateGraph(S).add_node("work", work).add_edge(START, "work").compile()
-for change in (False, True):
-    if change:
-        %s
-    graph.invoke({})
-"""
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        "times = 3",
-        "listed += [2, 3]",
-        "settings.times = 3",
-        "Settings.times = 3",
-        "Base.times = 3",
-        "inner = g.add_sequence([('a', node), ('b', node)]).add_edge('hub', 'a').compile()",
-    ],
-)
-def test_a_node_is_interpreted_again_when_what_it_read_has_changed(change, tmp_path):
-    (tmp_path / "a.py").write_text(PRELUDE + CHANGING % change, encoding="utf-8")
-    assert run_calc("scan", tmp_path / "a.py", "--json").json["summary"]["bound"]["calls"] == 4

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 
 from calculus.providers.clients import AGENTS_SERVER_TOOLS
 from calculus.scan.frameworks import callbacks, sdks, selling
-from calculus.scan.frameworks.common import Edits, KeywordObject, call_back, members
+from calculus.scan.frameworks.common import KeywordObject, call_back, members
 from calculus.scan.python.containers import Dict, List, entries_from
 from calculus.scan.python.framework import Meaning, Meanings
 from calculus.scan.python.functions import Function
@@ -36,7 +36,7 @@ means("agents.StopAtTools")(lambda m, args: Dict(m, entries_from(m, args)))
 
 
 class Tool(Value):
-    is_live = True
+    is_live = is_editable = True
     offered_as: str | None = None  # the name that the model is told, where that is sure
 
     def __init__(self, function: Value, checks: tuple[Value, ...] = ()) -> None:
@@ -53,7 +53,7 @@ class Tool(Value):
         return Tool(self.function) if is_run else super().other_attr(m, name)
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
-        m.libraries.state(Edits).made += 1
+        m.edits += 1
         self.checks += checks_of(m, Args([], {name: value}))
         self.offered_as = None
         if name == "on_invoke_tool":

@@ -64,6 +64,7 @@ class Model(NamedTuple):
         return costs.either(found)
 
     def _request(self, m: Machine, name: Value, output: Value) -> Term:
+        m.take_step()
         missing: list[str] = []
 
         def pinned(value: Value, general: str, kind: str, meaning: str) -> str | None:
@@ -141,7 +142,7 @@ def any_hosted(m: Machine, tools: Value) -> bool:
 
 def plain_call(m: Machine, framework: str, work: Callable[[], Value]) -> Value:
     """Calls outside any workflow make one unit for each function, at a step each."""
-    if m.unit is not None:
+    if m.is_in_unit:
         return work()
     here = m.place(framework, "")
     known = (
@@ -155,12 +156,6 @@ def plain_call(m: Machine, framework: str, work: Callable[[], Value]) -> Value:
         return work()
 
     return m.run(next(known, here), stepping)
-
-
-class Edits:
-    """Counts the changes to frameworks' objects that are kept outside the heap."""
-
-    made = 0
 
 
 class KeywordObject(Value):
@@ -276,5 +271,5 @@ def may_be_set(m: Machine, value: Value) -> bool:
 
 def built(m: Machine, workflow: object, framework: str, kind: str) -> Place:
     """Has `workflow` run with its defaults, unless something runs it."""
-    m.built.append(workflow)
+    m.build(workflow)
     return m.place(framework, m.target or kind)

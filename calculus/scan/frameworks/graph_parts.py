@@ -43,6 +43,10 @@ class Interrupts:
 
     met = 0
 
+    @staticmethod
+    def meet(m: Machine) -> None:
+        m.libraries.state(Interrupts).met += 1
+
 
 class Send(KeywordObject):
     positional = ("node", "arg")

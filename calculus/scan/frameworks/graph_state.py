@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import TypeAlias
 
@@ -15,6 +15,7 @@ from calculus.scan.python.containers import Dict, Entries, List, entries_of
 from calculus.scan.python.descriptors import Field, Property
 from calculus.scan.python.expressions import evaluate, hint
 from calculus.scan.python.functions import Function, Partial
+from calculus.scan.python.heap import Slots
 from calculus.scan.python.libraries import External
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
@@ -22,6 +23,7 @@ from calculus.scan.python.values import (
     MISSING,
     NEVER,
     NONE,
+    TRUE,
     Args,
     Const,
     Items,
@@ -46,26 +48,56 @@ OTHER_VALIDATORS = (
 )
 _WITH_MESSAGES = ("MessagesState", "AgentState")
 OVERWRITE = Opaque("__overwrite__", Trust.LOOSE)
+_EDITED = "<edited>"
 _HANDED_BACK = Opaque("<handed back>", Trust.LOOSE)
+
+
+class _KeysRead(Slots):
+    """Which of a state's keys have been read. As slots, they are read again by a call's summary."""
+
+    def __init__(self, m: Machine) -> None:
+        super().__init__(m, 0 if m.importing else m.time)
+        self.asked: set[object] = set()
+
+    def get(self, key: object, default: object = None) -> object:
+        self.asked.add(key)
+        return super().get(key, default)
+
+    def ask(self, keys: Iterable[object]) -> None:
+        for key in keys:
+            self.get(key)
 
 
 class StateView(Dict):
     """The state as a node sees it: a dictionary, or an object with the same keys."""
 
+    caches = ("first",)
+
     def __init__(self, m: Machine, content: Entries) -> None:
         super().__init__(m, content)
-        self.first, self.keys_read = content, set[object]()
+        self.first, self.keys_read = content, _KeysRead(m)
+        self._by_key = m.slots()  # so that a summary depends only on the keys that it reads
+        self._by_key.update(content.known)
         self.is_copy = False  # then it is whatever a `Send` gave
         self.classes: Callable[[], Value] = lambda: NONE  # those whose methods it has
 
     @property
     def content(self) -> Entries:
-        self.keys_read.update(self.first.known)
+        self.keys_read.ask(self._by_key)
         return super().content
 
+    def replace(self, m: Machine, content: Entries) -> Value:
+        m.write(self.slots, _EDITED, TRUE)
+        return super().replace(m, content)
+
     def _for_key(self, key: Value) -> Entries:
-        self.keys_read.update([key.value] if isinstance(key, Const) else self.first.known)
-        return super().content
+        if not isinstance(key, Const):
+            return self.content
+        self.keys_read.ask([key.value])
+        if self.slots.get(_EDITED) or self.slots.peek(0) is not self.first:
+            return super().content
+        self._by_key.get(key.value)
+        return self.first
 
     def other_attr(self, m: Machine, name: str) -> Value:
         if name in ("model_copy", "model_dump", "dict"):
@@ -88,7 +120,7 @@ class StateView(Dict):
         return Partial(found, Args([self]))
 
     def attr(self, m: Machine, name: str) -> Value:
-        if name in self.first.known and hasattr(self, f"do_{name}"):
+        if hasattr(self, f"do_{name}") and name in self._by_key:
             return join(self.other_attr(m, name), super().attr(m, name))
         return super().attr(m, name)
 

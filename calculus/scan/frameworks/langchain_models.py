@@ -9,7 +9,7 @@ from calculus.providers.apis import TOKENS
 from calculus.providers.clients import CAP_NAMES, REPLY_COUNTS, UNLISTED_LANGCHAIN
 from calculus.scan import costs
 from calculus.scan.frameworks import callbacks, selling
-from calculus.scan.frameworks.common import REPLY, Edits, Model, any_hosted, output_cap, replies
+from calculus.scan.frameworks.common import REPLY, Model, any_hosted, output_cap, replies
 from calculus.scan.frameworks.langchain import Runnable
 from calculus.scan.python.classes import Class, Instance
 from calculus.scan.python.containers import Dict, Entries, entries_of
@@ -101,7 +101,7 @@ class ChatModel(Runnable):
     def do_bind_tools(self, m: Machine, args: Args) -> Value:
         bound = self.do_bind(m, Args([], {**args.named, "tools": args.get(0, "tools")}))
         bindings = m.libraries.state(ToolBindings)
-        m.libraries.state(Edits).made += bound.one_at_a_time not in bindings
+        m.edits += bound.one_at_a_time not in bindings
         bindings.add(bound.one_at_a_time)
         return bound
 

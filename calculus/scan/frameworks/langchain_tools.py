@@ -7,7 +7,7 @@ from functools import partial
 
 from calculus.scan import costs
 from calculus.scan.frameworks import callbacks
-from calculus.scan.frameworks.common import Edits, call_back, callback_cost, own_methods
+from calculus.scan.frameworks.common import call_back, callback_cost, own_methods
 from calculus.scan.frameworks.langchain import NO_CONFIG, Runnable, invoke
 from calculus.scan.python.classes import Class, Instance
 from calculus.scan.python.containers import Dict, Entries
@@ -40,6 +40,8 @@ _HOOKS = (
 
 
 class Tool(Runnable):
+    is_editable = True
+
     def __init__(self, function: Value, on_error: Value = NONE, handlers: Value = NONE) -> None:
         self._handlers = handlers
         self.function, self.name, self._on_error = function, function.name, on_error
@@ -50,7 +52,7 @@ class Tool(Runnable):
         return self.function.call(m, Args(more=LOOSE, more_named=True))
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
-        m.libraries.state(Edits).made += 1
+        m.edits += 1
         if name in _ERROR_HANDLERS:
             self._on_error = join(self._on_error, value)
         elif name in ("func", "coroutine"):

@@ -11,7 +11,7 @@ from typing import Any
 from calculus.core.resources import Amount
 from calculus.scan import costs
 from calculus.scan.frameworks import callbacks, supersteps
-from calculus.scan.frameworks.common import Edits, KeywordObject, built
+from calculus.scan.frameworks.common import KeywordObject, built
 from calculus.scan.frameworks.graph_parts import (
     END,
     START,
@@ -76,7 +76,7 @@ means("langgraph.Overwrite")(lambda m, args: OVERWRITE)
 
 @means("langgraph.interrupt")
 def _interrupt(m: Machine, args: Args) -> Value:
-    m.libraries.state(Interrupts).met += 1
+    m.report(Interrupts.meet)
     return m.leave("raise") if m.context.get("is_first_run") else Opaque("answer")
 
 
@@ -91,6 +91,7 @@ def _settings(m: Machine, config: Entries) -> dict[str, Value]:
 class Workflow(Runnable):
     """Anything that runs under a recursion limit."""
 
+    is_editable = True
     place: Place
     bound: Value = MISSING  # by `with_config`
     handlers: tuple[Value, ...] = ()  # likewise
@@ -140,12 +141,12 @@ class Workflow(Runnable):
         if (handlers := callbacks.given(config.known)) != NONE:
             changed.handlers += (handlers,)
         if self.place.key not in m.was_run:
-            m.built.append(changed)
+            m.build(changed)
         return changed
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         if name == "config":
-            m.libraries.state(Edits).made += 1
+            m.edits += 1
             self.bound = join(self.bound, Opaque(_LIMIT))
             self.handlers += (callbacks.given(entries_of(m, value).known),)
         else:
@@ -161,7 +162,7 @@ class Workflow(Runnable):
         )
 
     def run(self, m: Machine, given: Value, config: Entries) -> Value:
-        m.was_run.add(self.place.key)
+        m.mark_as_run(self.place)
         if self in (running := m.context.get("graphs", ())) or len(running) > 8:
             why = "the calls of a graph that runs itself, or that lies over 8 graphs deep"
             return m.unseen(self.place.name, why=why)
@@ -192,7 +193,9 @@ class Workflow(Runnable):
             self.notify(m, join(*self.handlers))
             result, needs_limit = self.execute(m, given, limit, handed_down)
             # A `Command` for the parent is raised, so it arrives even if the result is dropped.
-            m.context.get("raised", []).extend(o for o in options(result) if isinstance(o, Command))
+            if raised := [option for option in options(result) if isinstance(option, Command)]:
+                m.context.get("raised", []).extend(raised)
+                m.untracked()
             if needs_limit and (is_default or explicit is getattr(self, "own_default", None)):
                 m.note("default", f"only LangGraph's default `{_LIMIT}` ends its cycle")
                 m.assume("the environment does not raise the default limit")
@@ -227,7 +230,7 @@ class _OwnConfig(Value):
         self._owner = owner
 
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
-        m.libraries.state(Edits).made += 1
+        m.edits += 1
         if text_of(key) in (_LIMIT, None):
             self._owner.bound = join(self._owner.bound, value)
         elif text_of(key) == "callbacks":
@@ -301,7 +304,7 @@ class Builder(Value):
             key = (kind, way, *more) if None not in way else ("unknown", kind, m.line)
             certain = len(ways) == 1 and None not in way
             known[key] = part if certain else join(known.get(key, MISSING), part)
-        self.parts.replace(m, Entries(known))
+        m.write(self.parts.slots, 0, Entries(known))
         return self
 
     def do_add_node(self, m: Machine, args: Args) -> Value:
@@ -360,7 +363,7 @@ class Builder(Value):
         compiled = m.libraries.state(_Compiled)
         if key not in compiled or compiled[key].bound is not MISSING or compiled[key].handlers:
             compiled[key] = Graph(self, args)
-        m.built.append(compiled[key])
+        m.build(compiled[key])
         return compiled[key]
 
 

@@ -193,7 +193,7 @@ class _Passes:
                 raise TooManyWays
         after: dict[Hashable, list[_Configuration]] = {}
         cost: dict[Hashable, Term] = {}
-        layer, fuel = list(dict.fromkeys(starts)), m.fuel
+        layer, fuel = list(dict.fromkeys(starts)), m.fuel + m.refund
         for depth in itertools.count(1):
             for now in layer:
                 tasks = (
@@ -223,7 +223,7 @@ class _Passes:
                 break
             if not self._merging and (
                 len(cost) + len(layer) > _MOST_CONFIGURATIONS + 4 * len(self.shape.nodes)
-                or (self.schema.followed and m.fuel < fuel // 2)
+                or (self.schema.followed and m.fuel + m.refund < fuel // 2)
             ):
                 raise TooManyWays
         edges = {now: [later for later in found if later in cost] for now, found in after.items()}

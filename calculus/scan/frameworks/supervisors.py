@@ -91,7 +91,7 @@ class _Executor(Runnable):
 
     def run(self, m: Machine, given: Value, config: Entries) -> Value:
         args = self._args
-        m.was_run.add(self.place.key)
+        m.mark_as_run(self.place)
         self.notify(m, callbacks.given(args.named))
         asking = cost_of(m, [lambda: invoke(m, args.get(0, "agent"), LOOSE, config)])
         loop = AgentLoop(

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from calculus.core.resources import Amount, greater
 from calculus.core.terms import Term
 from calculus.scan import costs
-from calculus.scan.frameworks import reuse
 from calculus.scan.frameworks.common import (
     call_back,
     callback_cost,
@@ -60,7 +59,7 @@ class _Run(NamedTuple):
     cost: Term
 
     def holds_in(self, known: dict[str, Value]) -> bool:
-        keys = self.view.keys_read.intersection([*known, *self.known])
+        keys = self.view.keys_read.asked.intersection([*known, *self.known])
         return all(known.get(str(key)) == self.known.get(str(key)) for key in keys)
 
 
@@ -132,26 +131,15 @@ class Visitor:
         if (run := next((run for run in runs if run.holds_in(values)), None)) is None:
             runs.append(run := self._interpret(name, known))
         # That run may have changed the lists that it read.
-        read = {k: v for k, v in run.view.first.known.items() if k in run.view.keys_read}
+        read = {k: v for k, v in run.view.first.known.items() if k in run.view.keys_read.asked}
         return Entries({**view.first.known, **read}, LOOSE), run.results, run.cost
 
     def _interpret(self, name: str, known: Known | None) -> _Run:
         node, values = self.shape.nodes[name], dict(known or ())
 
-        def work() -> _Run:
-            view = self.schema.view(known or ())
-            view.is_copy = known is None
-            return _Run(values, view, *self._act(node, name, view))
-
-        actions = (o for n in options(node) if isinstance(n, Node) for o in options(n.action))
-        if any(isinstance(action, Runnable) and action.is_state_graph for action in actions):
-            return work()  # its own nodes are reused
-        config = (
-            (k, v.content if isinstance(v, Dict) else v) for k, v in self.config.known.items()
-        )
-        key = self.shape, name, known is None, *config
-        found: _Run | None = next(reuse.recall(self.m, key, lambda run: run.holds_in(values)), None)
-        return found or reuse.record(self.m, key, work)
+        view = self.schema.view(known or ())
+        view.is_copy = known is None
+        return _Run(values, view, *self._act(node, name, view))
 
     def _visit(self, name: str, known: Known | None) -> Visit:
         seen, results, cost = self._run(name, known)
@@ -226,11 +214,11 @@ class Visitor:
         m, wanted = self.m, sorted(self._sized.get(subgraph, ()))
         known = {key: value for key in wanted if isinstance(value := view.first.get(key), List)}
         result = subgraph.run(m, Dict(m, Entries(known, LOOSE)) if known else LOOSE, self.config)
-        view.keys_read.update(wanted)
+        view.keys_read.ask(wanted)
         if not isinstance(result, Output):
             return result
         self._sized[subgraph] = result.sized
-        view.keys_read.update(result.sized)
+        view.keys_read.ask(result.sized)
         m.decided_on |= result.sized
         return result.as_update(m)
 

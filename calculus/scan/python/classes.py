@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -26,6 +26,7 @@ from calculus.scan.python.descriptors import Field, Property
 from calculus.scan.python.machine import Frame, Machine
 from calculus.scan.python.state import T
 from calculus.scan.python.values import (
+    FALSE,
     LOOSE,
     MISSING,
     NEVER,
@@ -57,7 +58,7 @@ def define(m: Machine, node: ast.ClassDef) -> Value:
     result: Value = made
     keywords = Args([], named, None, not all(keyword.arg for keyword in node.keywords))
     if meta := made.metaclass:
-        parts = [Const(node.name), Bases(m, made), Dict(m, Entries(dict(made.attributes)))]
+        parts = [Const(node.name), Bases(m, made), Dict(m, Entries(made.attributes.copy()))]
         if prepare := meta.find("__prepare__"):
             descriptors.bound(m, prepare, None, meta).call(m, replace(keywords, positional=parts))
         if new := meta.find("__new__"):
@@ -96,11 +97,13 @@ class Class(Value):
         body = partial(m.costed, partial(statements.execute, m, node.body))
         m.spend(m.inside(self.frame, body)[1])
         self.attributes.shows_missing = False
-        for function in m.defined[defined:]:
+        for function, _ in m.defined[defined:]:
             if function.qualified == f"{name}.{function.name}":
                 function.owner = self
                 if self.module.file not in m.far:
-                    m.method_names.add(variables.mangled(self.name, function.name))
+                    method = variables.mangled(self.name, function.name)
+                    if m.method_names.peek(method) is not TRUE:
+                        m.method_names[method] = TRUE if m.may_reach_model(function) else FALSE
         for private in [name for name in self.attributes if name[:2] == "__" != name[-2:]]:
             m.write(
                 self.attributes, variables.mangled(self.name, private), self.attributes[private]
@@ -192,13 +195,15 @@ class Class(Value):
         # A path that does not assign it goes on finding what it inherits.
         inherited = self.find(name, after=self) or NEVER
         value = present(value, LOOSE if inherited == NEVER else inherited)
-        m.write(self.attributes, name, value if name in self.attributes else join(inherited, value))
+        m.assign(
+            self.attributes, name, value if name in self.attributes else join(inherited, value)
+        )
 
     def referents(self) -> list[Value]:
         return list(self.members().values())
 
-    def havoc(self, m: Machine) -> None:
-        members = self.members()
+    def havoc(self, m: Machine, names: Collection[str] | None = None) -> None:
+        members = self.members() if names is None else _named(self.lineage, names)
         plain = {name: found for name, found in members.items() if not isinstance(found, Field)}
         escapes.havoc_slots(m, self.attributes, plain)
 
@@ -318,15 +323,19 @@ class Instance(Value):
         return NONE
 
     def referents(self) -> list[Value]:
-        known = self.owner.members() | self.attributes
+        known = self.owner.members() | self.attributes.copy()
         return [value for name, value in known.items() if name != _BASE]
 
     def havoc(self, m: Machine, names: Collection[str] | None = None) -> None:
         """Code that we don't follow may have set these attributes, or any."""
+        if names is None:
+            members = self.owner.members() | self.attributes.copy()
+        else:
+            members = _named([self, *self.owner.lineage], names)
         known = {
             name: value.default(m) if isinstance(value, Field) else value
-            for name, value in (self.owner.members() | self.attributes).items()
-            if (name[0] != "<" if names is None else name in names)
+            for name, value in members.items()
+            if name[0] != "<"
         }
         escapes.havoc_slots(m, self.attributes, known)
 
@@ -410,7 +419,7 @@ class Instance(Value):
         def through(member: Value) -> Value:
             if writer := descriptors.writer(m, member, deletes=value is MISSING):
                 return writer.call(m, Args([self] if value is MISSING else [self, value]))
-            m.write(self.attributes, name, value)
+            m.assign(self.attributes, name, value)
             return NONE
 
         m.for_any(options(self.owner.find(name) or NONE) or [NONE], through)
@@ -460,6 +469,16 @@ class Instance(Value):
                 m.write(
                     self.attributes, name, join(self.attributes[name], Opaque(name, Trust.LOOSE))
                 )
+
+
+def _named(holders: Sequence[Class | Instance], names: Collection[str]) -> dict[str, Value]:
+    """The first holder's attribute of each of the names. A private one has its class's in front."""
+    return {
+        name: holder.attributes[name]
+        for holder in reversed(holders)
+        for name in holder.attributes.names()
+        if name in names or name[name.find("__") :] in names
+    }
 
 
 @cache

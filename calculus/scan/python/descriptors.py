@@ -17,19 +17,19 @@ class Field(Value):
     """A dataclass's or pydantic's field."""
 
     def __init__(self, args: Args) -> None:
-        self._args = args
+        self.given = args
 
     def default(self, m: Machine) -> Value:
-        if self._args.named.keys() & {"alias", "validation_alias"}:  # set under another name
+        if self.given.named.keys() & {"alias", "validation_alias"}:  # set under another name
             return LOOSE
-        factory = self._args.get(None, "default_factory")
+        factory = self.given.get(None, "default_factory")
         if factory == NONE:
-            return self._args.get(0, "default", default=LOOSE)
+            return self.given.get(0, "default", default=LOOSE)
         return factory.call(m, Args())
 
     @property
     def is_positional(self) -> bool:
-        return self._args.named.keys().isdisjoint({"init", "kw_only"})
+        return self.given.named.keys().isdisjoint({"init", "kw_only"})
 
 
 @dataclass(eq=False)

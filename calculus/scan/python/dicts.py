@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, cast
 
+from calculus.scan.python.heap import Slots
 from calculus.scan.python.lists import EMPTY, List
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
@@ -45,20 +46,25 @@ class DictView(List):
 
 class Dict(Value):
     def __init__(self, m: Machine, content: Entries) -> None:
-        self._slots = m.slots()
-        self._slots[0] = content
+        self.slots, self.line = m.slots(), m.line
+        self.slots[0] = content
 
     @property
     def content(self) -> Entries:
-        content: Entries = self._slots.get(0)
+        content: Entries = self.slots.get(0)
         return content
 
     @property
+    def data_slots(self) -> Slots | None:
+        """Where its content is, unless there is more to it than that."""
+        return self.slots if type(self) is Dict else None
+
+    @property
     def has_aliases(self) -> bool:
-        return bool(self._slots.aliases)
+        return bool(self.slots.aliases)
 
     def replace(self, m: Machine, content: Entries) -> Value:
-        m.write(self._slots, 0, content)
+        m.assign(self.slots, 0, content)
         return NONE
 
     def _for_key(self, key: Value) -> Entries:

@@ -144,12 +144,19 @@ def havoc(m: Machine, values: list[Value], anything: Value = LOOSE) -> None:
             each = _blurred(held(value), blurred, floor) if m.is_hurried else None
             if each:
                 blurred[value] = each
-            if isinstance(value, List):
-                _change(m, value, Items(None, each or join(value.content.each, anything)))
+                _change(m, value, Items(None, each) if isinstance(value, List) else _BLURRED[each])
             else:
-                _change(m, value, _BLURRED[each] if each else value.content.edited)
-        elif change := getattr(value, "havoc", None):
+                edit(m, value, anything)
+        elif (change := getattr(value, "havoc", None)) and not hasattr(value, "variables"):
             change(m)
+
+
+def edit(m: Machine, container: List | Dict, anything: Value = LOOSE) -> None:
+    """Code that we don't follow may have changed which items it holds."""
+    if isinstance(container, List):
+        _change(m, container, Items(None, join(container.content.each, anything)))
+    else:
+        _change(m, container, container.content.edited)
 
 
 def _blurred(contents: list[Value], inner: Mapping[Value, Value], floor: Value) -> Value | None:

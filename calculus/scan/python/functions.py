@@ -22,7 +22,6 @@ from calculus.scan.python.values import (
     Const,
     Items,
     Num,
-    OneOf,
     Opaque,
     Trust,
     Value,
@@ -33,7 +32,6 @@ from calculus.scan.python.values import (
 )
 
 _DEEPEST = 48
-_ASIDE_FUEL = 60
 _COUNTED_RECURSION = 12
 # The decorators of web routes and of commands.
 _HANDLERS = {"get", "post", "put", "patch", "delete", "route", "api_route", "websocket"}
@@ -47,6 +45,7 @@ class _Activation:
     function: Function
     receiver: Value | None
     numbers: list[int | None]
+    began: int
     # Set once recursion is no longer counted down, and this call stands for all the deeper ones.
     recur: Callable[[Args], None] | None = None
     recurs: bool = False
@@ -76,8 +75,18 @@ def _nature(node: Any, file: File) -> str:
     return "plain"
 
 
+@cache
+def _is_brief(node: Any) -> bool:
+    """Whether it is one plain statement, which a summary would not speed up."""
+    if isinstance(node, ast.Lambda):
+        return True
+    body = node.body[ast.get_docstring(node, clean=False) is not None :]
+    return len(body) <= 1 and not any(hasattr(part, "body") for part in body)
+
+
 class Function(Value):
     is_live = True
+    caches = ("defers",)
 
     def __init__(self, m: Machine, node: Any) -> None:
         self.node, self.name = node, getattr(node, "name", "lambda")
@@ -102,15 +111,19 @@ class Function(Value):
             name: expressions.evaluate(m, default) for name, default in pairs if default
         }
         self.positional = positional
-        m.defined.append(self)
+        m.defined.append((self, bool(m.importing)))
 
     @property
     def is_abstract(self) -> bool:
         return _nature(self.node, self.module.file) == "abstract"
 
+    @property
+    def is_generator(self) -> bool:
+        return _nature(self.node, self.module.file) == "generator"
+
     @cached_property
     def defers(self) -> str:  # type: ignore[override]
-        if _nature(self.node, self.module.file) == "generator":
+        if self.is_generator:
             # A context manager runs around its block, and is followed as that.
             names = map(expressions.hint, self.node.decorator_list)
             return "" if any(name.endswith("contextmanager") for name in names) else "generator"
@@ -129,44 +142,24 @@ class Function(Value):
         return m.inside(Frame(self.module, m.slots(), self.qualified, self.closure), work)
 
     def call(self, m: Machine, args: Args) -> Value:
-        if m.fuel >= 0:  # otherwise it is left to be a start of its own
+        if not m.is_dry:  # otherwise it is left to be a start of its own
             m.called.add(self.node)
         if self.is_abstract:
             return m.unseen(self.name, args, "the model calls of whatever implements it")
-        is_far = self.module.file in m.far or (m.is_hurried and not m.may_reach_model(self))
-        if is_far and not any(_may_reach_a_model(m, value) for value in args.values):
-            return self._aside(m, args)
-        return self._followed(m, args)
-
-    def _aside(self, m: Machine, args: Args) -> Value:
-        """Code that is far from any model is followed a little way, for the values it gives."""
-        outer = m.aside_until
-        if outer is not None and m.fuel < outer:
-            m.assume(
-                "the project's modules that import no model's library, "
-                f"such as `{self.module.file.path.stem}`, call no model"
-                if self.module.file in m.far
-                else "the functions whose names lead to no model's library call no model"
-            )
-            escapes.havoc(m, args.values)
-            m.skip(self, args)
-            return LOOSE
-        m.aside_until = m.fuel - _ASIDE_FUEL if outer is None else outer
-        try:
-            return self._followed(m, args)
-        finally:
-            m.aside_until = outer
+        follow = partial(self._followed, m, args)
+        return follow() if _is_brief(self.node) else m.call(self, args, follow)
 
     def _followed(self, m: Machine, args: Args) -> Value:
-        if m.fuel < 0 or len(m.stack) > _DEEPEST:
-            m.ran_dry = True
-            m.skip(self, args)
-            return m.unseen(self.name, args, "its model calls; it lies too deep to follow")
+        if m.is_dry or len(m.stack) > _DEEPEST:
+            m.untracked()
+            return m.cut_off(self, args, "it lies too deep to follow")
         receiver = args.positional[0] if self.owner and args.positional else None
         numbers = list(map(whole_of, args.values))
         earlier = [a for a in m.stack if a.function is self and type(a.receiver) is type(receiver)]
         if len(earlier) < 3:  # one method may serve several objects that hold each other
             earlier = [a for a in earlier if a.receiver is receiver]
+        if earlier:
+            m.untracked(earlier[-1].began)
         if earlier and earlier[-1].recur:
             earlier[-1].recurs = True
             earlier[-1].recur(args)
@@ -174,10 +167,10 @@ class Function(Value):
         is_counted = not earlier or not (
             numbers == earlier[-1].numbers
             or len(earlier) >= _COUNTED_RECURSION
-            or m.unrolled > 50
+            or m.nested_rounds > 50
             or m.is_hurried
         )
-        activation, unrolled = _Activation(self, receiver, numbers), m.unrolled
+        activation, unrolled = _Activation(self, receiver, numbers, m.time), m.unrolled
         m.unrolled += bool(earlier)
         m.stack.append(activation)
         try:
@@ -210,12 +203,12 @@ class Function(Value):
         return m.recursively(call)
 
     def _run(self, m: Machine, parameters: Slots, receiver: Value | None) -> Value:
+        m.take_step()
         frame = Frame(self.module, parameters, self.qualified, self.closure, self, receiver)
-        if _nature(self.node, self.module.file) == "generator":
+        if self.is_generator:
             frame.yields = List(m)
         outer, line, target, body = m.frame, m.line, m.target, self.node.body
         m.frame, m.target = frame, ""
-        m.fuel -= isinstance(body, ast.expr) or isinstance(body[-1], ast.Return)
         try:
             if isinstance(body, ast.expr):
                 return expressions.evaluate(m, body)
@@ -227,7 +220,7 @@ class Function(Value):
                 return expressions.evaluate(m, last.value if last else None)
 
             whole = partial(m.through, ("return", "raise"), work, frame.close)
-            result, reads = (whole(), set()) if frame.yields is None else m.reading(whole)
+            result, reads = (whole(), {}) if frame.yields is None else m.reading(whole)
         finally:
             m.frame, m.line, m.target = outer, line, target
         if frame.yields is not None:
@@ -256,23 +249,6 @@ class Function(Value):
             others = {key: value for key, value in args.named.items() if key not in taken}
             bound[spec.kwarg.arg] = Dict(m, Entries(others, LOOSE if args.more_named else None))
         return bound
-
-
-def _may_reach_a_model(m: Machine, value: Value, depth: int = 2) -> bool:
-    if isinstance(value, OneOf):
-        return any(_may_reach_a_model(m, option, depth) for option in value.options)
-    if isinstance(value, (List, Dict)):
-        inside = [value.content.each] if isinstance(value, List) else value.content.known.values()
-        return not depth or any(_may_reach_a_model(m, part, depth - 1) for part in inside)
-    if isinstance(value, classes.Instance):
-        inside = value.attributes.values()
-        is_relevant = value.owner.is_relevant and (
-            not m.is_hurried or any(map(m.may_reach_model, value.owner.lineage))
-        )
-        return is_relevant or (
-            depth > 0 and any(_may_reach_a_model(m, part, depth - 1) for part in inside)
-        )
-    return value.is_live or getattr(value, "trust", None) == Trust.FOREIGN
 
 
 def _any(value: Value) -> Value:

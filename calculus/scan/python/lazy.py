@@ -44,14 +44,18 @@ _PENDING, _DISTURBED = _STATUS = "<pending>", "<disturbed>"
 
 
 class Lazy:
+    is_unique = True
+
     def __init__(
         self, m: Machine, name: str, work: Callable[[], Value], inputs: Sequence[Value] = ()
     ) -> None:
         """`inputs` are the iterators that it uses up."""
         self._name, self._work, self.inputs = name or "function", work, inputs
-        self._where = m.frame, m.line, m.unit, m.context, list(m.stack)
+        self._where = m.frame, m.line, m.unit, m.handed_down, list(m.stack)
         self.depth, self.is_awaitable = len(m.stack), False
+        fuel = m.fuel
         ((value, self._cost), passed), reads, before = self._interpret(m)
+        self._size = fuel - m.fuel
         m.spend(self._cost)
         self.value = LOOSE if value == NEVER else value
         self._revised: tuple[Value, Term] = self.value, self._cost
@@ -65,11 +69,11 @@ class Lazy:
         self._last: dict[_Slot, Value | None] = {}
         self.number = len(m.deferred)
         m.deferred.append(self)
-        self._status = Slots(m, 0)  # always logged, so it is pending only on paths that made it
+        self.status = Slots(m, 0)  # always logged, so it is pending only on paths that made it
         self._final = self._weaken(m)
         self._watch(reads)
         if self._last:
-            m.write(self._status, _PENDING, TRUE)
+            m.write(self.status, _PENDING, TRUE)
 
     def _interpret(self, m: Machine) -> tuple[Any, Any, dict[_Slot, Value | None]]:
         """Its value, cost and every value that it wrote; what it read; what it wrote over."""
@@ -108,16 +112,26 @@ class Lazy:
 
     @property
     def is_pending(self) -> bool:
-        return self._status.peek(_PENDING, FALSE) is not FALSE
+        return self.status.peek(_PENDING, FALSE) is not FALSE
+
+    @property
+    def watched(self) -> set[Slots]:
+        return {slots for slots, _ in self._last}
+
+    def resume(self, m: Machine) -> None:
+        """The call that made it has been made again, so it stands for one more run."""
+        self.number, self.is_awaitable = len(m.deferred), False
+        m.deferred.append(self)
+        m.write(self.status, _PENDING, TRUE)
 
     def finish(self, m: Machine, *, is_complete: bool) -> None:
         """It will run no more. If it `is_complete`, it has run to its end."""
-        attend(m)
-        if self.is_pending:
-            is_undisturbed = is_complete and self._status.peek(_DISTURBED) is None
-            m.write(self._status, _PENDING, FALSE)
+        m.attend()
+        if self.status.get(_PENDING, FALSE) is not FALSE:
+            is_undisturbed = is_complete and self.status.get(_DISTURBED) is None
+            m.write(self.status, _PENDING, FALSE)
             for (slots, key), (weak, final) in self._final.items() if is_undisturbed else ():
-                if slots.peek(key) is weak:
+                if slots.get(key) is weak:
                     m.write(slots, key, final)
 
     def _covers(self, m: Machine, slot: _Slot) -> bool:
@@ -142,21 +156,22 @@ class Lazy:
     def notice(self, m: Machine, slots: list[_Slot]) -> None:
         seen = {slot: slot[0].peek(slot[1]) for slot in slots}
         fresh = [slot for slot in slots if seen[slot] is not self._allowed_for.get(slot, NEVER)]
+        m.effort += len(slots)
         effort, covered = m.effort, [self._covers(m, slot) for slot in fresh]
         self._fuel_used += (m.effort - effort) // EFFORT
-        outer = m.frame, m.line, m.unit, m.context, m.stack
-        m.frame, m.line, m.unit, m.context, m.stack = self._where
+        outer = m.frame, m.line, m.unit, m.handed_down, m.stack
+        m.frame, m.line, m.unit, m.handed_down, m.stack = self._where
         try:
             self._write_again(m, slots, [] if all(covered) else self._interpret_again(m))
             self._allowed_for |= {s: seen[s] for s in fresh if s[0].peek(s[1]) is seen[s]}
             value, cost = self._revised
-            if cost not in (self._cost, costs.FREE) and self._status.peek(_PENDING) != Const(cost):
-                m.write(self._status, _PENDING, Const(cost))
+            if cost not in (self._cost, costs.FREE) and self.status.peek(_PENDING) != Const(cost):
+                m.write(self.status, _PENDING, Const(cost))
                 why = "how often it runs after what it reads has changed"
                 cost = costs.repeat(m.unknown(f"runs({self._name})", why), cost)
                 m.spend(costs.of_unit(m.unit.key, cost) if m.unit and not outer[2] else cost)
         finally:
-            m.frame, m.line, m.unit, m.context, m.stack = outer
+            m.frame, m.line, m.unit, m.handed_down, m.stack = outer
         if isinstance(made := self.value, List) and value is not made:
             for later in options(value):
                 if isinstance(later, List) and not covers(made.content, later.content):
@@ -167,13 +182,14 @@ class Lazy:
             for option in options(made):
                 known = result(m, option)
                 if not covers(known, value) and join(known, value) != known:
+                    m.untracked()
                     m.write(m.later_results, option, join(known, value))
 
     def _write_again(self, m: Machine, touched: list[_Slot], revised: list[_Slot]) -> None:
         """What it writes may come after the writes that have just been made."""
         disturbed = [slot for slot in touched if slot[0].peek(slot[1]) is not self._last[slot]]
-        if disturbed and self._wrote and self._status.peek(_DISTURBED) is None:
-            m.write(self._status, _DISTURBED, TRUE)
+        if disturbed and self._wrote and self.status.peek(_DISTURBED) is None:
+            m.write(self.status, _DISTURBED, TRUE)
         self._only_appends &= all(map(self._has_grown, disturbed))
         for slots, key in dict.fromkeys([*touched, *revised]):
             if (written := self._wrote.get((slots, key))) is None:
@@ -196,7 +212,8 @@ class Lazy:
         )
 
     def _is_too_dear(self, m: Machine) -> bool:
-        return m.fuel < 0 or self._fuel_used > _REVISING_FUEL
+        is_costly = self._cost is not costs.FREE and self._size > _REVISING_FUEL // 2
+        return m.is_dry or is_costly or self._fuel_used > _REVISING_FUEL
 
     def _give_up(self, m: Machine) -> list[_Slot]:
         why = "its model calls; what it reads changes too often to follow"
@@ -247,24 +264,11 @@ def suspend(m: Machine) -> None:
         m.choose([lambda: NONE, lambda: m.leave("return")])
 
 
-def attend(m: Machine) -> None:
-    """Tells pending code of the writes to what it read."""
-    while m.touched:
-        changed: dict[Lazy, list[_Slot]] = {}
-        for slots, key in dict.fromkeys(m.touched):
-            for watcher in _watchers(slots, key):
-                if watcher.number >= m.imagined_from and watcher.is_pending:
-                    changed.setdefault(watcher, []).append((slots, key))
-        m.touched.clear()
-        for watcher, written in changed.items():
-            m.check_fuel()
-            watcher.notice(m, written)
-
-
 def result(m: Machine, value: Value) -> Value:
     """Of a coroutine or a future. The value that stands for one is the result that it first had."""
     if not m.later_results:
         return value
+    m.untracked()
     return join(*(m.later_results.get(option, option) for option in options(value)))
 
 

@@ -52,6 +52,8 @@ def is_harmless(package: str) -> bool:
 class Libraries:
     """The frameworks that one scan is given, and what they make of each imported name."""
 
+    is_unique = True
+
     def __init__(self, frameworks: Sequence[Framework]) -> None:
         self._owners = {package: f for f in frameworks for package in f.packages}
         self._meanings = {k: v for f in frameworks for t in f.meanings for k, v in t.items()}
@@ -99,6 +101,8 @@ def patch(m: Machine, name: str, value: Value) -> None:
 
 
 class External(Value):
+    is_unique = True
+
     def __init__(self, dotted: str, meaning: Meaning | None, framework: Framework | None) -> None:
         self.dotted, self.meaning, self.name = dotted, meaning, dotted.rpartition(".")[2]
         self.package, self.framework = dotted.partition(".")[0], framework

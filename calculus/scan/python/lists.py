@@ -44,8 +44,8 @@ class List(Value):
     maker: Lazy | None = None  # of an iterator
 
     def __init__(self, m: Machine, content: Items = EMPTY) -> None:
-        self._slots, self.line = m.slots(), m.line
-        self._slots[0] = content  # unlogged, so that undoing can't empty it
+        self.slots, self.line = m.slots(), m.line
+        self.slots[0] = content  # unlogged, so that undoing can't empty it
 
     @staticmethod
     def of(m: Machine, values: Iterable[Value]) -> List:
@@ -53,20 +53,25 @@ class List(Value):
 
     @property
     def content(self) -> Items:
-        content: Items = self._slots.get(0)
+        content: Items = self.slots.get(0)
         return content
 
     @property
+    def data_slots(self) -> Slots | None:
+        """Where its content is, unless there is more to it than that."""
+        return self.slots if type(self).content is List.content and not self.maker else None
+
+    @property
     def has_aliases(self) -> bool:
-        return bool(self._slots.aliases)
+        return bool(self.slots.aliases)
 
     def replace(self, m: Machine, content: Items) -> Value:
-        m.write(self._slots, 0, content)
+        m.assign(self.slots, 0, content)
         return NONE
 
     def expect_no_change(self) -> None:
         """A loop over it must go round again if it turns out to hold something else."""
-        self.sources = ((self._slots, 0, self.content),)
+        self.sources = ((self.slots, 0, self.content),)
 
     def items(self, m: Machine) -> Items:
         return self.content

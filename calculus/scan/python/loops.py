@@ -97,12 +97,11 @@ def for_each(
 def _patience(m: Machine, *, seeks_count: bool) -> Callable[[], bool]:
     """Whether a loop that starts here is still worth unrolling."""
     fuel, spent = m.fuel, len(m.cost)
-    floor = max(0, m.aside_until or 0)
 
     def lasts() -> bool:
         matters = not m.is_hurried or (seeks_count and len(m.cost) > spent)
         most = _UNROLLING_FUEL if matters else _HURRIED_UNROLLING_FUEL
-        return fuel - m.fuel <= most and m.fuel >= floor
+        return fuel - m.fuel <= most and not m.is_dry
 
     return lasts
 
@@ -114,13 +113,14 @@ def _unroll(
     is_changed: Callable[[], bool],
 ) -> int:
     outer, lasts = m.unrolled, _patience(m, seeks_count=False)
-    if outer * len(values) > _UNROLLED:
+    if m.nested_rounds * len(values) > _UNROLLED:
         return 0
     m.unrolled *= max(1, len(values))
     try:
         for done, value in enumerate(values):
             if done and (is_changed() or not lasts()):
                 return done
+            m.take_step()
             m.through(CONTINUE, partial(body, value))
     finally:
         m.unrolled = outer
@@ -132,7 +132,7 @@ def while_loop(m: Machine, round_: Callable[[], Value], count: Callable[[], Amou
 
     def counted() -> Value:
         lasts = _patience(m, seeks_count=True)
-        for _ in range(_WHILE_ROUNDS // m.unrolled):
+        for _ in range(_WHILE_ROUNDS // m.nested_rounds):
             comparisons = m.comparisons
             m.through(CONTINUE, round_)
             if m.comparisons == comparisons or not lasts():
@@ -140,7 +140,11 @@ def while_loop(m: Machine, round_: Callable[[], Value], count: Callable[[], Amou
         return NONE
 
     place = m.file, m.line
-    exits = m.catch(EVERY_EXIT, counted if m.is_promising(place) else lambda: NONE)
+    m.counting += 1
+    try:
+        exits = m.catch(EVERY_EXIT, counted if m.is_promising(place) else lambda: NONE)
+    finally:
+        m.counting -= 1
     if "normal" in exits.paths:  # some path is still going round
         m.fruitless[place] += 1
         with suppress(Ended):

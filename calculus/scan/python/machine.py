@@ -16,9 +16,11 @@ from calculus.scan import costs
 from calculus.scan.findings import Note, Unknown
 from calculus.scan.project import File, Project
 from calculus.scan.python.heap import Slots
+from calculus.scan.python.saturation import saturated
 from calculus.scan.python.state import State, T
 from calculus.scan.python.values import (
     DATA,
+    FOREIGN,
     MISSING,
     NEVER,
     NONE,
@@ -38,10 +40,13 @@ if TYPE_CHECKING:
     from calculus.scan.python.libraries import Libraries
     from calculus.scan.python.modules import Module
 
-FUEL = 20_000  # statements for each script or entry function
-OVERDRAFT = -FUEL  # with no fuel, calls are not followed; this far below, the start is refused
+FUEL = 16_000  # statements for each script or entry function
+IMPORT_FUEL, _OVERDRAFT = (
+    5_000,
+    -2 * FUEL,
+)  # an import cannot be tried again, so with no fuel it goes on without calls
 EFFORT = 12  # this many slots count as a statement, so that fuel bounds the time on a large heap
-_LEISURELY_FUEL = 1_500
+HURRIED = FUEL - 1_500
 
 
 class Place(NamedTuple):
@@ -74,39 +79,125 @@ class Frame:
         self.variables.is_gone = not self.is_captured
 
 
+@dataclass
+class Activity:
+    """What a call does off the heap, which its summary must do again."""
+
+    reports: dict[tuple[Any, ...], None]  # each with its unit
+    consulted: set[str]  # the machine's attributes that it depends on
+    called: set[Any]
+    decided_on: frozenset[str]
+    comparisons: int
+    largest_compared: int
+    untracked_since: int
+
+
 class Machine(State):
     frame: Frame
+    is_unique = True
 
     def __init__(self, project: Project, libraries: Libraries) -> None:
         super().__init__()
         self.project, self.libraries = project, libraries
         self.far: set[File] = set()  # the modules that lead to no model's library
-        self.aside_until: int | None = None
         self.eager: Container[File] = ()  # the modules whose import may matter by itself
         self.line, self.fuel, self.unrolled = 0, FUEL, 1
+        self.rewritten: dict[tuple[Slots, Any, int], Value] = {}  # what each line first replaced
+        self.counting = 0  # the `while` loops that are being unrolled to find their counts
+        self.cut: set[object] = set()  # the functions that this start did not always follow
+        self.refund = 0  # the fuel that summaries have saved
+        self.start = 0  # its number
+        self.edits = 0  # to the frameworks' objects, which keep them off the heap
+        self.reports: dict[tuple[Any, ...], None] = {}  # since the current call began
+        self.consulted: set[str] = set()
         self.ran_dry = False  # in this start, or in one of its imports
         self.modules: dict[File, Module] = {}
         self.stack: list[Any] = []
-        self.defined: list[Function] = []
+        self.defined: list[tuple[Function, bool]] = []  # and whether an import did that
         self.called: set[Any] = set()  # the syntax of each function that has run
-        self.method_names: set[str] = set()
+        self.method_names = Slots(self, 0)
         self.special_names: set[str] = set()  # such as `__str__`, where a class defines them
         self.later_results = Slots(self, 0)  # what lazy code may give, by what it first gave
-        self.probing: set[tuple[Value, str]] = set()  # the special methods being tried
+        self.probing: dict[tuple[Value, str], int] = {}  # special methods being tried, since when
         self.unknowns: dict[tuple[str | None, str], Unknown] = {}
         self.notes: dict[str | None, dict[Note, None]] = {}
         self.places: dict[str, Place] = {}
         self.unit: Place | None = None
-        self.built: list[Any] = []  # workflows that may never be run here
+        self.built: list[tuple[Any, bool]] = []  # likewise, workflows that may never be run
         self.was_run: set[str] = set()
-        self.run_by: dict[str, Any] = {}  # each unit of this start, and the function that ran it
         self.decided_on: frozenset[str] = frozenset()  # the state's keys that choices depend on
         self.comparisons = 0  # of numbers that were known, which hints at a counter
         self.fruitless = Counter[Hashable]()  # how often a search for its counter has failed
         self.largest_compared = 0  # of the numbers that such a key was compared with
         self.target = ""  # the variable that is being assigned, which may name a workflow
         self.sets_message_ids = False  # so a reply may replace a message, and not add one
-        self.context: dict[str, Any] = {}  # what an enclosing run hands down
+        self.handed_down: dict[str, Any] = {}  # by an enclosing run
+
+    @property
+    def context(self) -> dict[str, Any]:
+        self.consulted.add("context")
+        return self.handed_down
+
+    @property
+    def is_in_unit(self) -> bool:
+        self.consulted.add("is_in_unit")
+        return self.unit is not None
+
+    @property
+    def nested_rounds(self) -> int:
+        """How often the loops around here have been unrolled, where that decides anything."""
+        self.consulted.add("nested_rounds")
+        return 1 if self.is_hurried else self.unrolled
+
+    @property
+    def knowledge(self) -> Hashable:
+        """It changes when the scan learns something that may give any call another meaning."""
+        return self.edits, len(self.special_names), self.sets_message_ids, bool(self.later_results)
+
+    @property
+    def is_dry(self) -> bool:
+        return self.fuel + self.refund < 0
+
+    def pace(self, fuel: int) -> Hashable:
+        """How closely code is followed with so much fuel left."""
+        return fuel <= HURRIED
+
+    def report(self, record: Callable[..., object], *facts: Hashable) -> None:
+        """Calls `record(machine, *facts)`, now and wherever a summary stands for this code."""
+        self.reports[self.unit, record, *facts] = None
+        record(self, *facts)
+
+    def observing(self, work: Callable[[], T]) -> tuple[T, Activity]:
+        outer = self._swap(Activity({}, set(), set(), frozenset(), 0, 0, self.time + 1))
+        try:
+            result = work()
+        finally:
+            inner = self._swap(outer)
+            self.reports |= inner.reports
+            self._add(inner)
+            self.untracked(inner.untracked_since)
+        return result, inner
+
+    def _swap(self, new: Activity) -> Activity:
+        old = Activity(*map(vars(self).get, vars(new)))  # type: ignore[arg-type]
+        vars(self).update(vars(new))
+        return old
+
+    def _add(self, activity: Activity) -> None:
+        self.consulted |= activity.consulted
+        self.called |= activity.called
+        self.decided_on |= activity.decided_on
+        self.comparisons += activity.comparisons
+        self.largest_compared = max(self.largest_compared, activity.largest_compared)
+
+    def repeat_activity(self, activity: Activity, unit: Place | None) -> None:
+        """What it reported to `unit` goes to the current one."""
+        self._add(activity)
+        current = self.unit
+        for own, *report in activity.reports:
+            self.unit = current if own is unit else own
+            self.report(*report)
+        self.unit = current
 
     @property
     def file(self) -> File:
@@ -115,17 +206,43 @@ class Machine(State):
     @property
     def is_hurried(self) -> bool:
         """A large program is unrolled less, so that the fuel lasts to its end."""
-        return self.fuel < FUEL - _LEISURELY_FUEL
+        return self.fuel <= HURRIED
 
     def may_reach_model(self, code: Function | Class) -> bool:
         """False if a model can come to it only through its arguments or `self`."""
         return True
 
-    def skip(self, function: Function, args: Args) -> None:
-        """Forgets the variables that a call may change. The subclass has the index for that."""
+    def call(self, function: Function, args: Args, follow: Callable[[], Value]) -> Value:
+        """Has the effect of `follow`. The subclass has the summaries and the slice to spare it."""
+        return follow()
+
+    def cut_off(self, function: Function, args: Args, why: str) -> Value:
+        """A call that is not followed. The subclass also forgets what it may change."""
+        self.report(Machine._add_cut, function.node)
+        self._spend_unseen(function.name, f"its model calls; {why}")
+        return FOREIGN
+
+    def _add_cut(self, function: object) -> None:
+        self.ran_dry = True
+        self.cut.add(function)
+
+    def assign(self, slots: Slots, key: Any, value: Value) -> None:
+        """A write by the program itself."""
+        if slots.born < self.frame.variables.born and self.is_hurried:
+            old = slots.peek(key)
+            is_followed = old is None or old == value or (self.counting and as_num(value))
+            if (
+                old
+                and not is_followed
+                and self.rewritten.setdefault((slots, key, self.line), old) != old
+            ):
+                value = saturated(self, old, value)
+        self.write(slots, key, value)
 
     def is_promising(self, cycle: Hashable) -> bool:
         """Whether to look for a counter that ends it. Not looking only loosens the bound."""
+        if self.fruitless[cycle] >= 2:
+            self.consulted.add("start")
         return self.fruitless[cycle] < 2
 
     def note(self, kind: Literal["assumption", "default", "warning", "reason"], text: str) -> None:
@@ -133,17 +250,18 @@ class Machine(State):
         note = (
             Note(kind, text, self.file.name, self.line) if kind == "warning" else Note(kind, text)
         )
-        for key in (
-            [self.unit.key] if self.unit else [None, *([self.file.name] if self.importing else [])]
-        ):
+        self.report(Machine._add_note, note, self.file.name if self.importing else "")
+
+    def _add_note(self, note: Note, imported: str) -> None:
+        for key in [self.unit.key] if self.unit else [None, *([imported] if imported else [])]:
             self.notes.setdefault(key, {})[note] = None
 
     def take_step(self) -> None:
-        self.fuel -= 1
+        self.fuel, self.effort = self.fuel - 1 - self.effort // EFFORT, 0
         self.check_fuel()
 
     def check_fuel(self) -> None:
-        if self.fuel < OVERDRAFT:
+        if self.fuel + self.refund < (_OVERDRAFT if self.importing else 0):
             raise LimitError("the code takes too many steps to follow")
 
     def assume(self, text: str) -> None:
@@ -156,9 +274,21 @@ class Machine(State):
                 raise UsageError(f"`{name}` is a count, so it can't be pinned to `{value}`")
             self.assume(f"{name} is pinned to {value}")
             return value
-        key = (self.unit and self.unit.key, name)
-        self.unknowns.setdefault(key, Unknown(name, kind, meaning, self.file.name, self.line))
+        self.report(Machine._add_unknown, Unknown(name, kind, meaning, self.file.name, self.line))
         return None
+
+    def _add_unknown(self, unknown: Unknown) -> None:
+        self.unknowns.setdefault((self.unit and self.unit.key, unknown.name), unknown)
+
+    def mark_as_run(self, place: Place) -> None:
+        self.report(Machine._add_run, place.key)
+
+    def _add_run(self, key: str) -> None:
+        self.was_run.add(key)
+
+    def build(self, workflow: object) -> None:
+        """Has it run with its defaults, unless something runs it."""
+        self.built.append((workflow, bool(self.importing)))
 
     def unknown(self, name: str, meaning: str, kind: str = "count") -> Amount:
         """One name stands for the greatest value that it takes anywhere in the unit."""
@@ -202,10 +332,12 @@ class Machine(State):
         """A call to code that we can't see, and that might reach a model."""
         from calculus.scan.python import escapes
 
-        meaning = why or "the model calls that it makes, in code that can't be seen"
+        self._spend_unseen(name, why or "the model calls that it makes, in code that can't be seen")
+        return escapes.escape(self, args or Args(), foreign=True)
+
+    def _spend_unseen(self, name: str, meaning: str) -> None:
         call = costs.call(costs.Request(self.file.name, self.line, attempts=None))
         self.spend(costs.repeat(self.unknown(f"calls({name})", meaning, "unseen"), call))
-        return escapes.escape(self, args or Args(), foreign=True)
 
     def place(self, framework: str, name: str) -> Place:
         return Place(
@@ -214,11 +346,10 @@ class Machine(State):
 
     def run(self, place: Place, work: Callable[[], Value]) -> Value:
         """One run of a workflow. Inside another's run, it is part of that one."""
-        self.was_run.add(place.key)
-        if self.unit is not None:
+        self.mark_as_run(place)
+        if self.is_in_unit:
             return work()
         self.unit = self.places.setdefault(place.key, place)
-        self.run_by[place.key] = self.frame.function and self.frame.function.node
         try:
             value, cost = self.costed(work)
         finally:
@@ -234,11 +365,11 @@ class Machine(State):
             self.frame = outer
 
     def within(self, work: Callable[[], Value], **context: Any) -> Value:
-        outer, self.context = self.context, self.context | context
+        outer, self.handed_down = self.handed_down, self.context | context
         try:
             return work()
         finally:
-            self.context = outer
+            self.handed_down = outer
 
     # `values` needs these, and their modules need `values`.
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from itertools import chain, groupby
 
 from calculus.core.terms import Term
 from calculus.scan import costs
 from calculus.scan.project import File, Project, Unreadable
-from calculus.scan.python import libraries, statements, variables
-from calculus.scan.python.machine import FUEL, Frame, Machine
+from calculus.scan.python import escapes, libraries, statements, variables
+from calculus.scan.python.machine import FUEL, IMPORT_FUEL, Frame, Machine
 from calculus.scan.python.state import RAISE
 from calculus.scan.python.values import (
     FOREIGN,
@@ -28,6 +28,8 @@ from calculus.scan.python.values import (
 
 
 class Module(Value):
+    is_unique = True
+
     def __init__(self, m: Machine, file: File, name: str) -> None:
         self.file, self.name = file, name
         self.variables = m.slots()
@@ -85,9 +87,16 @@ class Module(Value):
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         m.write(self.variables, name, value)
 
+    def havoc(self, m: Machine, names: Collection[str] | None = None) -> None:
+        own = (name for name in self.variables.names() if name[:2] != "__")
+        known = {name: self.variables[name] for name in own if names is None or name in names}
+        escapes.havoc_slots(m, self.variables, known)
+
 
 class Awaited(Value):
     """An imported name that is looked up when it is first used. Most never are."""
+
+    is_unique = True
 
     def __init__(self, find: Callable[[], Value], name: str) -> None:
         self._find: Callable[[], Value] | None = find
@@ -124,22 +133,29 @@ def load(m: Machine, file: File) -> Module:
     ):
         load(m, package)  # Python runs a package before anything in it
     if file not in m.modules:
-        saved = m.trail, m.cost, m.catching, m.stack, m.unit, m.context, m.fuel, m.unrolled
-        m.trail, m.cost, m.catching, m.stack = [], [], [], []
-        m.unit, m.context, m.fuel, m.unrolled = None, {}, FUEL, 1
-        m.importing, barrier, aside, m.aside_until = m.importing + 1, m.barrier, m.aside_until, None
-        called, m.called = m.called, set()
-        touched, m.touched = m.touched, []  # the importer's writes are no part of the import
+        # An import is the same whatever asks for it, and is no part of the importer's call.
+        fresh: dict[str, object] = {
+            "trail": [],
+            "cost": [],
+            "catching": [],
+            "stack": [],
+            "touched": [],
+            "reads": {},
+        }
+        fresh |= {"unit": None, "handed_down": {}, "reports": {}, "consulted": set()}
+        fresh |= {"fuel": FUEL, "refund": IMPORT_FUEL - FUEL, "unrolled": 1, "called": set()}
+        fresh |= {"importing": m.importing + 1, "barrier": m.barrier, "untracked_since": 0}
+        saved = {name: getattr(m, name) for name in fresh}
+        vars(m).update(fresh)
         module = m.modules[file] = Module(m, file, file.path.stem)
         try:
             _, module.cost = m.costed(lambda: module.execute(m))
             _keep_earlier_values(m, module)
         finally:
-            module.called, m.called = m.called, called
-            called |= module.called
-            m.touched = [*touched, *m.touched]
-            m.importing, m.barrier, m.aside_until = m.importing - 1, barrier, aside
-            m.trail, m.cost, m.catching, m.stack, m.unit, m.context, m.fuel, m.unrolled = saved
+            module.called, touched = m.called, m.touched
+            vars(m).update(saved)
+            m.called |= module.called
+            m.touched += touched
     module = m.modules[file]
     if hasattr(m, "frame") and module not in (imports := m.frame.module.imports):
         imports.append(module)

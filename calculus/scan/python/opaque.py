@@ -30,7 +30,7 @@ _RUNS_A_MODEL = re.compile(
     r"|a?completion|converse(_stream)?|send_message|chat|a?predict\w*|execute_(a?sync|task)"
 )
 _ENDPOINTS = {"completions", "messages", "responses"}
-_BUILT_IN_METHODS = {
+BUILT_IN_METHODS = {
     name for kind in (str, bytes, list, dict, set, int, float) for name in dir(kind)
 } | set(
     """
@@ -78,11 +78,11 @@ def call(m: Machine, callee: Opaque, args: Args) -> Value:
     )
     if name == "stream" and any(text_of(value) in ("GET", "POST") for value in args.positional[:1]):
         runs = False
-    is_own = name in m.method_names and name not in _BUILT_IN_METHODS
+    is_own = name in m.method_names and name not in BUILT_IN_METHODS
     whole = f"{owner}.{name}" if owner else name
     if is_own and trust == Trust.LOOSE and not runs:
         return m.unseen(whole, args, "the model calls of whichever method of that name it is")
-    if name not in _BUILT_IN_METHODS:
+    if name not in BUILT_IN_METHODS:
         runs |= trust == Trust.FOREIGN or (trust == Trust.LOOSE and name in ("run", "arun"))
     if runs:
         return unseen_run(m, name, whole, args, is_sure=owner in _ENDPOINTS)

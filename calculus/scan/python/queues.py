@@ -51,15 +51,15 @@ class _Queue(Value):
     is_live = True
 
     def __init__(self, m: Machine, args: Args) -> None:
-        self._slots = m.slots()
-        self._slots[0] = _kept(m, args.named.get("default", NEVER))
+        self.slots = m.slots()
+        self.slots[0] = _kept(m, args.named.get("default", NEVER))
 
     def do_put(self, m: Machine, args: Args) -> Value:
-        m.write(self._slots, 0, join(self._slots[0], _kept(m, args.get(0, "item"))))
+        m.write(self.slots, 0, join(self.slots[0], _kept(m, args.get(0, "item"))))
         return DATA
 
     def do_get(self, m: Machine, args: Args) -> Value:
-        held = self._slots[0]
+        held = self.slots[0]
         # If this start put no object there, another may have.
         found = held if _leads_to_a_model(held) else join(held, LOOSE)
         return join(found, *filter(_leads_to_a_model, args.values))
@@ -68,7 +68,7 @@ class _Queue(Value):
     do_get_nowait = do_get
 
     def referents(self) -> list[Value]:
-        return [self._slots[0]]
+        return [self.slots[0]]
 
     def havoc(self, m: Machine) -> None:
         self.do_put(m, Args([FOREIGN]))

@@ -147,10 +147,10 @@ def may_use(m: Machine, values: Iterable[Value]) -> None:
     for instance in list(_instances(values, fields=True)):
         owner = vars(instance)["owner"]
         if owner.is_relevant:
-            _call_members(m, instance, partial(_is_expected, subclasses.calls_back(owner)))
+            _call_members(m, instance, partial(is_expected, subclasses.calls_back(owner)))
 
 
-def _is_expected(is_subclass: bool, name: str) -> bool:
+def is_expected(is_subclass: bool, name: str) -> bool:
     return is_implicit(name) or name in _DUCK_TYPED or (is_subclass and name[:2] != "__")
 
 
@@ -171,11 +171,15 @@ def _call_members(m: Machine, instance: Any, is_called: Callable[[str], bool]) -
     for name, member in instance.owner.members().items():
         if descriptors.is_computed(member) or (member.is_live and is_called(name)):
             function: Any = getattr(member, "function", member)
-            if is_plain and hasattr(function, "closure") and not m.may_reach_model(function):
+            if (
+                is_plain
+                and getattr(function, "closure", True) is None
+                and not m.may_reach_model(function)
+            ):
                 m.assume("a method that leads to no model changes no count when a library calls it")
             else:
                 names.append(name)
-    if m.fuel >= 0:
+    if not m.is_dry:
         for name in names:
             _call_back(m, instance, name)
     elif names:  # none would be followed
@@ -203,17 +207,17 @@ def _call_back(m: Machine, instance: Any, name: str) -> None:
 def any_times(m: Machine, subject: Value, name: str, work: Callable[[], Value]) -> None:
     """Code that we don't follow may do `work`, which uses `subject`, any number of times."""
     if (subject, name) in m.probing:  # it hands itself on
-        return
-    m.probing.add((subject, name))
+        return m.untracked(m.probing[subject, name])
+    m.probing[subject, name] = m.mark().time
     try:
         # Most cost nothing and change nothing, and repeating them would only take time.
         began, tried = m.mark().time, partial(m.overwriting, partial(m.costed, work))
-        (_, cost), written = m.imagining(tried) if m.fuel >= 0 else ((NONE, None), {})
+        (_, cost), written = m.imagining(tried) if not m.is_dry else ((NONE, None), {})
         if cost is not costs.FREE or any(not m.is_recent(slots, began) for slots, _ in written):
             why = "how often Python or a library calls it"
             m.repeat(work, lambda: m.unknown(f"runs({name})", why))
     finally:
-        m.probing.discard((subject, name))
+        del m.probing[subject, name]
 
 
 def shown(m: Machine, value: Value, names: Collection[str]) -> Value:

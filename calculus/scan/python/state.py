@@ -13,7 +13,9 @@ from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias, TypeVar
 
 from calculus.core.terms import Term
 from calculus.scan import costs
-from calculus.scan.python.heap import Heap, Slot, Slots
+from calculus.scan.python.folding import folded
+from calculus.scan.python.heap import Heap, Reads, Slot, Slots
+from calculus.scan.python.relocation import Holdings
 from calculus.scan.python.values import MISSING, NEVER, NONE, OneOf, Value, join
 from calculus.scan.python.widening import summarised, widen
 
@@ -57,6 +59,7 @@ class State(Heap):
     def __init__(self) -> None:
         super().__init__()
         self.cost: list[Term] = []
+        self.holdings = Holdings()
         self.catching: list[Exits] = []
         self.deferred: list[Any] = []  # lazy code, in the order of its making
         self.imagined_from = 0  # how much of that is older than the current `imagining`
@@ -120,6 +123,7 @@ class State(Heap):
             for slot, value in path.changes.items():
                 changed.setdefault(slot, []).append(value)
         crowded: list[Slot] = []
+        grown: dict[Slot, Value | None] = {}
         for (slots, key), found in changed.items():
             if slots.is_gone:
                 continue
@@ -128,13 +132,17 @@ class State(Heap):
                     found.append(base)
                 elif slots.shows_missing and slots.born < mark.time:
                     found.append(MISSING)
+            grown[slots, key] = slots.peek(key)
             self.store(slots, key, joined := join(*found))
             if type(joined) is OneOf and len(joined.options) > _MOST_OPTIONS:
                 crowded.append((slots, key))
-        for slots, key in crowded if self.is_hurried else ():
-            self.store(slots, key, summarised(self, slots.peek(key, NEVER)))
         self.cost += either([path.cost for path in paths])
-        return join(*(path.value for path in paths))
+        result = join(*(path.value for path in paths))
+        if self.is_hurried and grown:
+            result = folded(self, self.holdings, mark.time, grown, result)
+            for slots, key in crowded:
+                self.store(slots, key, summarised(self, slots.peek(key, NEVER)))
+        return result
 
     def choose(self, ways: Sequence[Callable[[], Value]]) -> Value:
         """Goes each way, and on from all of them."""
@@ -172,16 +180,28 @@ class State(Heap):
         if (value := self._attempt(exits, work)) is not None:
             exits.paths["normal"] = [self.path(exits.mark, value)]
         if history:
-            passed: dict[Slot, list[Value]] = {}
-            for slots, key, old in (*self.trail[exits.mark.writes :], *(exits.undone or ())):
-                if old is not None and not slots.is_gone:
-                    passed.setdefault((slots, key), []).append(old)
+            passed = self._passed(exits)
             ends = [path for paths in exits.paths.values() for path in paths]
             partway = Path({slot: join(*values) for slot, values in passed.items()}, (), NONE)
             exits.paths["raise"] = [partway, *ends]
         self.undo(exits.mark)
         self._lower_barrier(outer, exits.mark)
         return exits
+
+    def _passed(self, exits: Exits) -> dict[Slot, list[Value]]:
+        passed: dict[Slot, list[Value]] = {}
+        for slots, key, old in (*self.trail[exits.mark.writes :], *(exits.undone or ())):
+            if old is not None and not slots.is_gone:
+                passed.setdefault((slots, key), []).append(old)
+        return passed
+
+    def passing(self, work: Callable[[], T]) -> tuple[T, dict[Slot, list[Value]]]:
+        """Also returns every value that `work` wrote over, on any path."""
+        self.catching.append(exits := Exits(self.mark(), (), {}, [0], []))
+        try:
+            return work(), self._passed(exits)
+        finally:
+            self.catching.pop()
 
     def _attempt(self, exits: Exits, work: Callable[[], Value]) -> Value | None:
         self.catching.append(exits)
@@ -215,8 +235,8 @@ class State(Heap):
         paths += [] if value is None else [self.path(exits.mark, value)]
         self.undo(exits.mark)
         self._lower_barrier(outer, exits.mark)
-        self.merge(exits.mark, [*paths, *raised])
-        return join(*(path.value for path in paths)) if paths else None
+        value = self.merge(exits.mark, [*paths, *(path._replace(value=NEVER) for path in raised)])
+        return value if paths else None
 
     def pass_on(self, exits: Exits, then: Callable[[Exit], object] = lambda kind: None) -> Value:
         """Takes each caught exit after all, having done `then` on the way."""
@@ -236,15 +256,16 @@ class State(Heap):
         del self.cost[start:]
         return NEVER if value is None else value, cost
 
-    def reading(self, work: Callable[[], T]) -> tuple[T, set[tuple[Slots, Any, int]]]:
+    def reading(self, work: Callable[[], T]) -> tuple[T, Reads]:
         """Also returns what `work` read of the state that was there before it."""
         outer = self.reads, self.round_began
-        self.reads, self.round_began = set(), self.mark().time
+        self.reads, self.round_began = {}, self.mark().time
         try:
             return work(), self.reads
         finally:
             reads, (self.reads, self.round_began) = self.reads, outer
-            self.reads.update(read for read in reads if read[0].born < self.round_began)
+            began = self.round_began
+            self.reads.update({read: None for read in reads if read[0].born < began})
 
     def overwriting(self, work: Callable[[], T]) -> tuple[T, dict[Slot, Value | None]]:
         """Also returns the values that `work` wrote over."""
@@ -301,6 +322,22 @@ class State(Heap):
             ):
                 return exits
 
+    def attend(self) -> None:
+        """Tells pending lazy code of the writes to what it read."""
+        while self.touched:
+            changed: dict[Any, list[Slot]] = {}
+            for slots, key in dict.fromkeys(self.touched):
+                for watcher in (slots.watchers or {}).get(key, ()):
+                    if watcher.number >= self.imagined_from and watcher.is_pending:
+                        changed.setdefault(watcher, []).append((slots, key))
+            self.touched.clear()
+            for watcher, written in changed.items():
+                self.check_fuel()
+                watcher.notice(self, written)
+
+    def check_fuel(self) -> None:
+        """Raises `LimitError` if there has been too much work."""
+
     def take_step(self) -> None:
         """Counts a unit of work, and raises `LimitError` if there has been too much."""
 
@@ -354,10 +391,11 @@ class State(Heap):
         def once() -> Value:
             entries.clear()
             start, so_far = self.branch_here(), self.path(first).changes
+            round_ = self.catching[-1]
 
             def recur() -> None:
                 entries.append(self.path(start))
-                self.catching[-1].latest[0] = self.branch_here().time
+                round_.latest[0] = self.branch_here().time
                 for (slots, key), value in so_far.items():  # what an inner run may leave
                     self.store(slots, key, join(slots.peek(key) or value, value))
 

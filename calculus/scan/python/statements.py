@@ -22,7 +22,7 @@ from calculus.scan.python import (
     variables,
 )
 from calculus.scan.python.containers import Dict, List
-from calculus.scan.python.machine import EFFORT, OVERDRAFT, Frame, Machine
+from calculus.scan.python.machine import EFFORT, Frame, Machine
 from calculus.scan.python.state import EVERY_EXIT
 from calculus.scan.python.values import (
     DATA,
@@ -45,13 +45,13 @@ def execute(m: Machine, block: Sequence[ast.stmt]) -> Value:
     try:
         for node in block:
             m.fuel, m.effort = m.fuel - 1 - m.effort // EFFORT, 0
-            if m.fuel < OVERDRAFT:
+            if m.fuel + m.refund < 0:
                 m.check_fuel()
             m.line = node.lineno
             if rule := _RULES.get(type(node)):
                 rule(m, node)
             if m.touched:
-                lazy.attend(m)
+                m.attend()
     except LimitError:
         # Half of an import would mislead the next start that needs it.
         module = m.frame.module
@@ -346,6 +346,13 @@ def _define(m: Machine, node: ast.FunctionDef | ast.ClassDef) -> None:
     variables.bind(m, node.name, functions.decorated(m, made, node.decorator_list))
 
 
+def imported(m: Machine, node: ast.Import | ast.ImportFrom) -> None:
+    if isinstance(node, ast.Import):
+        modules.import_names(m, node)
+    else:
+        modules.import_from(m, node)
+
+
 _RULES: dict[type, Callable[[Machine, Any], object]] = {
     ast.Expr: lambda m, node: expressions.evaluate(m, node.value),
     ast.Assert: _assert,
@@ -373,6 +380,6 @@ _RULES: dict[type, Callable[[Machine, Any], object]] = {
     ast.FunctionDef: _define,
     ast.AsyncFunctionDef: _define,
     ast.ClassDef: _define,
-    ast.Import: lambda m, node: modules.import_names(m, node),
-    ast.ImportFrom: lambda m, node: modules.import_from(m, node),
+    ast.Import: imported,
+    ast.ImportFrom: imported,
 }

@@ -25,6 +25,7 @@ class Value:
     is_live = False  # it is, or may hold, something that calls a model
     is_instance = False  # of one of the program's classes
     is_routine = False  # a library's method, which code that is handed it may call
+    is_editable = False  # it has settings that are changed in place, and not in slots
     swallows = False  # as a context manager, it may swallow an exception
     defers = ""  # what a call to it makes, if that is a `generator` or a `coroutine`
 
@@ -71,13 +72,16 @@ class Trust(IntEnum):
     FOREIGN = 3  # it comes from code that we can't see, so any that a built-in type lacks
 
 
-@dataclass(unsafe_hash=True)
+@dataclass
 class Opaque(Value):
     name: str = ""
     trust: Trust = Trust.DATA
     owner: str | None = None  # the name of what it is an attribute of
     keys: frozenset[str] = frozenset()  # the keys of a graph's state that it comes from
     is_model_url: bool = False
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     def attr(self, m: Machine, name: str) -> Value:
         return Opaque(name, self.trust, self.name)
@@ -242,6 +246,7 @@ class Entries(Value):
     rest: Value | None = None
     # A large table is often joined with the same value again.
     _last_join: tuple[Value, Value] | None = field(default=None, init=False, repr=False)
+    caches = ("_last_join", "edited")
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Entries) and (self.known, self.rest) == (other.known, other.rest)
@@ -260,7 +265,13 @@ class Entries(Value):
     def combined(self, other: Value, combine: Any, combine_rests: Any) -> Entries:
         assert isinstance(other, Entries)
         keys = {**self.known, **other.known}
-        known = {key: combine(self.get(key), other.get(key)) for key in keys}
+        own, others = self.known.get, other.known.get
+        known = {
+            key: same
+            if (same := own(key)) is others(key) and same
+            else combine(self.get(key), other.get(key))
+            for key in keys
+        }
         if self.rest and other.rest:
             return Entries(known, combine_rests(self.rest, other.rest))
         return Entries(known, self.rest or other.rest)
@@ -397,6 +408,8 @@ def join(*values: Value) -> Value:
         if value is not first:
             break
     else:
+        return first
+    if len(values) == 2 and type(first) is Opaque and first == values[1]:
         return first
     unique: list[Value] = list(
         {o: None for v in values for o in (v.options if type(v) is OneOf else (v,))}

@@ -7,21 +7,26 @@ import builtins
 
 from calculus.scan.python import escapes, expressions, modules
 from calculus.scan.python.containers import List
+from calculus.scan.python.heap import Slots
 from calculus.scan.python.machine import Frame, Machine
 from calculus.scan.python.values import Const, Opaque, Trust, Value, named
 
 
-def look_up(m: Machine, name: str) -> Value:
-    frame: Frame | None = m.frame
+def scope_of(innermost: Frame, name: str) -> Slots | None:
+    frame: Frame | None = innermost
     while frame is not None:
-        is_visible = frame is m.frame or not frame.is_class
         scope = frame.shared.get(name, frame.variables)
-        if is_visible and (value := scope.get(name)) is not None:
-            return modules.resolved(m, value)
+        if (frame is innermost or not frame.is_class) and scope.get(name) is not None:
+            return scope
         frame = frame.parent
+    scope = innermost.module.variables
+    return None if scope.get(name) is None else scope
+
+
+def look_up(m: Machine, name: str) -> Value:
     module = m.frame.module
-    if (value := module.variables.get(name)) is not None:
-        return modules.resolved(m, value)
+    if (scope := scope_of(m.frame, name)) is not None:
+        return modules.resolved(m, scope.peek(name))
     if hasattr(builtins, name):
         return m.libraries.external(f"builtins.{name}")
     return modules.resolved(m, module.from_stars(m, name) or Opaque(name, Trust.FOREIGN))
@@ -42,7 +47,7 @@ def attribute(m: Machine, name: str) -> str:
 
 
 def bind(m: Machine, name: str, value: Value) -> None:
-    m.write(m.frame.shared.get(name, m.frame.variables), name, named(value, name))
+    m.assign(m.frame.shared.get(name, m.frame.variables), name, named(value, name))
 
 
 def assign(m: Machine, target: ast.expr, value: Value) -> None:

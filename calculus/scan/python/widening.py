@@ -170,7 +170,7 @@ def _is_absorbed(heap: Heap, kept: list[Value], new: Value) -> bool:
 
 def _is_storage(value: object) -> bool:
     """Whether its slots are all that it has, as for a list."""
-    return "_slots" in vars(value) and isinstance(value, Value)
+    return "slots" in vars(value) and isinstance(value, Value)
 
 
 def _match(
@@ -201,7 +201,7 @@ def _match(
     elif callable(old) or not hasattr(old, "__dict__"):  # the scan's own bookkeeping
         return True
     elif _is_storage(old):
-        parts = [old._slots], [new._slots]
+        parts = [old.slots], [new.slots]
     else:
         seen.add((id(old), id(new)))
         shared = [name for name in vars(old) if name in vars(new)]
