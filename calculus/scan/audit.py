@@ -78,12 +78,15 @@ class Audit:
             return set()
         keys = {key for key in call.workflows if key in self._m.places}
         named = self._functions.get(method, []) if method else []
-        if call.is_own:
+        is_own = call.kind != "unseen"
+        if call.kind == "unfollowed":
+            named = [d for d in named if d.node in start.called or d.node in start.cut] or named
+        if is_own:
             keys |= self._units_from_any(named)
         is_whole = call.name == LEFT_OUT and line == (start.file.name, 1)
-        if start.is_cut_short and (is_whole or (call.is_own and call.has_code)):
+        if start.is_cut_short and (is_whole or (is_own and call.has_code)):
             keys |= self._units_from_any(self._code.roots(start.file, start.function))
-        if (call.is_own and "." not in call.name) or is_whole:
+        if (is_own and "." not in call.name) or is_whole:
             return keys
         origin, is_method = self._callee(file, line[1], method)
         if (package := origin.model_package) and not packages.is_bookkeeping(method):

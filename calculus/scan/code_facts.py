@@ -28,16 +28,8 @@ _EDITING = set(
     """.split()  # noqa: SIM905
 )
 _EDITING_MODULES = {"heapq", "bisect", "random", "operator"}
-_REFLECTIVE = {
-    "vars",
-    "globals",
-    "locals",
-    "exec",
-    "eval",
-    "__dict__",
-    "attrgetter",
-    "methodcaller",
-}
+_REFLECTIVE = {"vars", "globals", "locals", "exec", "eval"}
+_REFLECTIVE |= {"__dict__", "attrgetter", "methodcaller"}
 _BY_NAME = {"getattr": ast.Load, "setattr": ast.Store, "delattr": ast.Store}
 
 
@@ -142,9 +134,8 @@ class CodeFacts:
                 self.edits |= not self._is_plain(value) and not isinstance(value, _DISPLAYS)
             case ast.AugAssign(target, _, value):
                 self._visit(type(target)(**{**vars(target), "ctx": ast.Load()}), weight, True)
-                self._edited += (
-                    [] if self._is_plain(value) and type(node.op) is not ast.Mult else [target]
-                )
+                if not self._is_plain(value) or type(node.op) is ast.Mult:
+                    self._edited.append(target)
                 if isinstance(target, ast.Name):
                     return self._visit(value, weight, True)
             case ast.Return(value) | ast.Yield(value) | ast.YieldFrom(value):

@@ -14,7 +14,6 @@ from calculus.errors import file_errors
 TEST, IGNORED = "test code", "ignored by git"
 _TEST_FILE = re.compile(r"(test_.*|.*_test|conftest|tests)\.(py|ipynb)")
 _GENERATED = (".git", "__pycache__")
-_SDK_MODULES = ("run_config.py", "run_context.py", "function_schema.py", "strict_schema.py")
 
 
 def is_installed(folder: Path) -> bool:
@@ -99,8 +98,6 @@ class Discovery:
     def _reason(self, path: Path, is_folder: bool) -> str | None:
         if is_folder and is_installed(path):
             return "installed packages"
-        if path.name == "agents" and all(os.path.isfile(path / name) for name in _SDK_MODULES):
-            return "the Agents SDK's own source"  # its requests count in each `Runner.run`
         if path.name == ".ipynb_checkpoints":
             return "autosaved notebooks"
         if path in self._ignored:

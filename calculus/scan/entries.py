@@ -37,10 +37,8 @@ from calculus.scan.units import collect
 _Defined: TypeAlias = tuple[functions.Function, Path | None]  # with the state to call it in
 _STACK_BYTES, _RECURSION = 256 * 2**20, 20_000
 _FUEL_IN_A_LARGE_PROGRAM, _ATTEMPTS = 2000, 4
-_YOUNG_OBJECTS, _SELDOM = (
-    200_000,
-    1000,
-)  # syntax trees are many objects and no garbage, so collect seldom
+# Syntax trees are many objects and no garbage, so the collector runs seldom.
+_YOUNG_OBJECTS, _SELDOM = 200_000, 1000
 
 
 def scan(project: Project, progress: Callable[[int, int], None] | None = None) -> Findings:
@@ -106,7 +104,7 @@ class _Scanner:
         audit = Audit(self.m, code, self.starts)
         for place, name in audit.unexplored(self._called):
             self._start(name, place.file, partial(self._unknown_run, place, name))
-        return collect(self.m, audit, self.failures)
+        return collect(self.m, audit, self.failures, self._rest)
 
     def _is_script(self, file: File) -> bool:
         code = self.code
@@ -140,7 +138,7 @@ class _Scanner:
         m.called -= m.cut  # a function that was cut off is left to be a start of its own
         self._called |= m.called
         notes = list(m.notes.get(None, ()))
-        self.starts.append(Start(name, file, term, notes, entry, m.called, m.ran_dry))
+        self.starts.append(Start(name, file, term, notes, entry, m.called, set(m.cut), m.ran_dry))
 
     def _attempt(self, work: Callable[[], Value], setting: Path | None) -> Term | None:
         """Puts the state back afterwards."""
@@ -306,12 +304,14 @@ class _Scanner:
 
     def _leave_out(self, name: str, file: File, entry: Any) -> None:
         """An unknown stands for the start, in each unit that it may run."""
+        self.starts.append(Start(name, file, self._rest(file), [], entry, is_cut_short=True))
+
+    def _rest(self, file: File) -> Term:
         m = self.m
-        m.begin(entry, FUEL)
-        m.frame, m.line = Frame(modules.Module(m, file, name), m.slots()), 1
-        why = "the model calls that come from the rest of a program that is too large to follow"
-        term = m.costed(partial(m.unseen, LEFT_OUT, why=why))[1]
-        self.starts.append(Start(name, file, term, [], entry, set(), True))
+        m.begin(None, FUEL)
+        m.frame, m.line = Frame(modules.Module(m, file, ""), m.slots()), 1
+        why = "the model calls that it makes for the parts of the program that are not followed"
+        return m.costed(partial(m.unseen, LEFT_OUT, why=why))[1]
 
     def _unknown_run(self, place: Place, name: str) -> Value:
         m, module = self.m, modules.load(self.m, place.file)

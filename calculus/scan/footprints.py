@@ -112,7 +112,7 @@ class Footprint:
         self._methods, self._defined = set[str](), set[str]()  # that are called, and found
         self._is_reflective = self._opens_all = self._has_gaps = self.is_partial = False
         self.functions: list[object] = []
-        self._values: dict[Value, bool] = {}  # and whether each is exposed
+        self._values: dict[Any, bool] = {}  # and whether each is exposed
         self._holders: dict[Value, None] = {}  # those that have attributes
         self._variables: dict[tuple[Slots, str], None] = {}  # that may be assigned
         self._pending: list[tuple[Value, bool]] = [(function, False)]
@@ -276,9 +276,11 @@ class Footprint:
         for value, is_exposed in self._values.items():
             is_open = self._is_reflective or (is_exposed and gives_objects)
             if isinstance(value, (List, Dict)):
-                escapes.edit(m, value) if is_exposed and may_edit else None
+                if is_exposed and may_edit:
+                    escapes.edit(m, value)
             elif value in self._holders:
-                value.havoc(m, None if is_open else assigned) if is_open or assigned else None
+                if is_open or assigned:
+                    value.havoc(m, None if is_open else assigned)
             elif hasattr(value, "referents") and (may_edit or assigned):
                 value.havoc(m)
 

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from calculus.core.terms import Term
 from calculus.scan import footprints
@@ -22,6 +22,7 @@ from calculus.scan.slicing import EagerModules, Slice
 from calculus.scan.summaries import Summaries
 
 Line: TypeAlias = tuple[str, int]  # a file's name, and a line of it
+Kind: TypeAlias = Literal["unseen", "abstract", "unfollowed"]  # the last two are the project's own
 LEFT_OUT = "callers"  # the unseen call that stands for a start which is not interpreted
 
 
@@ -35,12 +36,13 @@ class Start:
     notes: list[Note]
     function: Any = None  # its syntax
     called: set[Any] = field(default_factory=set)
+    cut: set[Any] = field(default_factory=set)  # the functions that it did not always follow
     is_cut_short: bool = False  # by a limit of the scan's own
 
 
 class UnseenCall(NamedTuple):
     name: str
-    is_own: bool  # it is of the project's function, which is abstract or was not followed
+    kind: Kind
     has_code: bool  # it is handed a function or an object that may call a model
     workflows: tuple[str, ...]  # the keys of those that it is handed
 
@@ -97,9 +99,20 @@ class Recorder(Machine):
         self.refund, self.unrolled = fuel - self.fuel, 1
         self.unit, self.handed_down, self.reports, self.called = None, {}, {}, set()
         self.notes.pop(None, None)
+        self._forget_last_start()
         self._follows_calls = follows_calls
         for counts in (self.fruitless, self.rewritten, self.cut, self.spent, self._followed):
             counts.clear()
+
+    def _forget_last_start(self) -> None:
+        for lazy in self.deferred:
+            lazy.number = 0
+            if not lazy.is_pending:
+                lazy.discard()
+        self.deferred[:] = dict.fromkeys(lazy for lazy in self.deferred if lazy.is_pending)
+        self.new_summaries.clear()
+        self.holdings.clear()
+        self._summaries.forget_oldest()
 
     def cut_off(self, function: Function, args: Args, why: str) -> Value:
         if not self.is_dry:
@@ -107,18 +120,21 @@ class Recorder(Machine):
         else:
             escapes.havoc(self, args.values)
             self.assume(footprints.NO_WIDER_EFFECTS)
-        self._record_unseen(function.name, args, is_own=True)
         return super().cut_off(function, args, why)
 
+    def unfollowed(self, name: str, args: Args, why: str) -> Value:
+        self._record_unseen(name, args, "unfollowed")
+        return super().unfollowed(name, args, why)
+
     def unseen(self, name: str, args: Args | None = None, why: str = "") -> Value:
-        self._record_unseen(name, args or Args(), is_own=bool(why) and args is not None)
+        self._record_unseen(name, args or Args(), "abstract" if why and args else "unseen")
         return super().unseen(name, args, why)
 
-    def _record_unseen(self, name: str, args: Args, is_own: bool) -> None:
+    def _record_unseen(self, name: str, args: Args, kind: Kind) -> None:
         given = list(escapes.reachable(args.values))
         places = (getattr(value, "place", None) for value in given)
         workflows = tuple(place.key for place in places if isinstance(place, Place))
-        call = UnseenCall(name, is_own, any(value.is_live for value in given), workflows)
+        call = UnseenCall(name, kind, any(value.is_live for value in given), workflows)
         self.unseen_calls[self.file.name, self.line][call] = None
 
     def run(self, place: Place, work: Callable[[], Value]) -> Value:

@@ -6,7 +6,6 @@ start, that would read the same, even from other objects. So it changes no bound
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -22,6 +21,7 @@ from calculus.scan.python.values import Args, Const, Num, Opaque, Value, join
 
 _SMALLEST = 6  # statements; a shorter call is as quickly interpreted again
 _READS_A_STATEMENT = 60  # so many take as long to compare
+_MOST_KEYS = 1500
 _KEPT = 4  # summaries for one function and its plain arguments
 _PLAIN = (Const, Num, Opaque)
 
@@ -56,7 +56,7 @@ class Summaries:
     """The summaries of one scan."""
 
     def __init__(self, holdings: Holdings) -> None:
-        self._known = defaultdict[Hashable, list[_Summary]](list)
+        self._known = dict[tuple[object, ...], list[_Summary]]()
         self._holdings = holdings
         self._used: list[_Summary] = []  # by the calls that are being summarised
 
@@ -65,7 +65,8 @@ class Summaries:
         given, pace = [function, *args.values], m.pace(m.fuel)
         shape = len(args.positional), *args.named, args.more_named
         plain = (value if type(value) in _PLAIN else type(value) for value in given)
-        known = self._known[function.node, pace, m.knowledge, *shape, *plain]
+        key = function.node, pace, m.knowledge, *shape, *plain
+        known = self._known[key] = self._known.pop(key, [])  # the latest used is last
         for summary in reversed(known):
             if m.pace(m.fuel - summary.size) == pace and (names := self._match(m, summary, given)):
                 try:
@@ -76,6 +77,12 @@ class Summaries:
         else:
             result = self._record(m, given, work, known)
         return m.leave("raise") if result is None else result
+
+    def forget_oldest(self) -> None:
+        """Between starts, it keeps memory within bounds."""
+        self._used.clear()
+        for key in list(self._known)[:-_MOST_KEYS]:
+            del self._known[key]
 
     def _match(self, m: Machine, summary: _Summary, given: list[Any]) -> Renaming | None:
         names = Renaming(self._holdings)

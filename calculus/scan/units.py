@@ -3,29 +3,37 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import NamedTuple, assert_never
 
 from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Skip, Term, Tool
 from calculus.scan import costs
 from calculus.scan.audit import Audit, outside_units
 from calculus.scan.findings import Findings, Note, StartTotal, Unit, Unknown
+from calculus.scan.project import File
 from calculus.scan.python.machine import Machine, Place
 from calculus.scan.recording import Start
 
 _UNMATCHED = "no run of an unknown object is a run of it; each is a unit of its own, as this one is"
+_FOLLOWED = "the figure for one run is for the callers that are followed"
+_MOST_UNSEEN = 3  # calls around a unit that are named one by one
 
 
 class _Share(NamedTuple):
     """What one start spends in one unit."""
 
     start: Start
-    term: Term
+    order: list[Term]  # the start's term, parts first
+    unseen: Collection[Term]  # the calls in it that may run the unit
     runs: list[Term]  # without the loops around them
     notes: list[Note]
 
 
-def collect(m: Machine, audit: Audit, failures: list[Unit]) -> Findings:
+def collect(
+    m: Machine, audit: Audit, failures: list[Unit], rest: Callable[[File], Term]
+) -> Findings:
+    """`rest` makes one unknown, for all the callers that are not followed."""
     starts, totals = audit.independent_starts(), []
     shares: dict[str, list[_Share]] = {}
     for start in starts:
@@ -37,20 +45,25 @@ def collect(m: Machine, audit: Audit, failures: list[Unit]) -> Findings:
         unseen, notes = audit.attribute(start, order)
         keys = dict.fromkeys([*runs, *unseen])
         for key in keys:
-            term = _only(order, [key], unseen.get(key, ()))
-            shares.setdefault(key, []).append(_Share(start, term, runs.get(key, []), notes))
+            share = _Share(start, order, unseen.get(key, ()), runs.get(key, []), notes)
+            shares.setdefault(key, []).append(share)
         if len(keys) > 1:
             term = _only(order, keys, {call for calls in unseen.values() for call in calls})
             line = start.function.lineno if start.function else 1
             totals.append(StartTotal(start.name, start.file.name, line, term))
     units, names = list(failures), Counter[tuple[str, str, bool]]()
     places, by_unit = m.places | audit.places, defaultdict[str | None, dict[str, Unknown]](dict)
+    terms = {
+        key: _term(key, own, None if key in audit.places else partial(rest, places[key].file))
+        for key, own in shares.items()
+    }
     for (owner, label), unknown in m.unknowns.items():
         by_unit[owner][label] = unknown
     for key in sorted(shares, key=lambda key: (places[key].file.name, places[key].line)):
         place = places[key]
         names[name := (place.file.name, place.name, key in audit.places)] += 1
-        units.append(_unit(m, place, names[name], shares[key], by_unit[None] | by_unit[place.key]))
+        unknowns = by_unit[None] | by_unit[place.key]
+        units.append(_unit(m, place, names[name], terms[key], shares[key], unknowns))
     unmatched = [unit for unit in units if unit.framework == "other"]
     for unit in units if unmatched else ():
         if unit.framework != "other" and unit.term:
@@ -60,17 +73,34 @@ def collect(m: Machine, audit: Audit, failures: list[Unit]) -> Findings:
     return Findings(units, total, unknowns, totals, audit.unreached(), audit.assumed_packages())
 
 
+def _term(key: str, shares: list[_Share], rest: Callable[[], Term] | None) -> Term:
+    """What the dearest start spends in a unit. Many unfollowed callers are one unknown."""
+    unseen = {call for share in shares if share.start.is_cut_short for call in share.unseen}
+    if not rest or len(unseen) <= _MOST_UNSEEN:
+        return costs.either(_only(share.order, [key], share.unseen) for share in shares)
+    followed = costs.either(_only(share.order, [key], ()) for share in shares if share.runs)
+    return costs.seq([followed, rest()])
+
+
 def _unit(
-    m: Machine, place: Place, number: int, shares: list[_Share], unknowns: dict[str, Unknown]
+    m: Machine,
+    place: Place,
+    number: int,
+    term: Term,
+    shares: list[_Share],
+    unknowns: dict[str, Unknown],
 ) -> Unit:
     own = [note for key in (place.key, place.file.name) for note in m.notes.get(key, ())]
     notes = [*own, *(note for share in shares for note in (*share.start.notes, *share.notes))]
+    is_cut_short = any(share.unseen and share.start.is_cut_short for share in shares)
+    if is_cut_short and any(share.runs for share in shares):
+        notes.append(Note("assumption", _FOLLOWED))
     return Unit(
         place.file.name,
         place.line,
         place.name if number == 1 else f"{place.name}#{number}",
         place.framework,
-        costs.either(share.term for share in shares),
+        term,
         costs.either(runs) if (runs := [run for share in shares for run in share.runs]) else None,
         list(dict.fromkeys(share.start.name for share in shares)),
         list(dict.fromkeys(notes)),

@@ -46,15 +46,6 @@ def test_what_is_skipped_is_listed_and_can_be_asked_for(write):
     assert "test_d.py" not in dict(Project([".", "test_d.py"]).skipped)
 
 
-def test_the_agents_sdks_own_source_is_skipped_unless_it_is_named(write):
-    modules = ("run_config", "run_context", "function_schema", "strict_schema")
-    write({f"src/agents/{name}.py": "" for name in modules} | {"app/agents/run_config.py": ""})
-    project = Project(["."])
-    assert names(project) == ["app/agents/run_config.py"]
-    assert project.skipped == [("src/agents", "the Agents SDK's own source")]
-    assert len(Project(["src/agents"]).files) == 4
-
-
 def test_links_are_followed_once(write, tmp_path):
     write({"app/z/a.py": "", "lib/b.py": ""})
     for link, target in {"z/up": "..", "alias": "z", "lib": "../lib", "gone.py": "x"}.items():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from calculus.scan import costs
 from calculus.scan.frameworks.common import REPLY, maybe
@@ -59,7 +59,7 @@ class _KeysRead(Slots):
         super().__init__(m, 0 if m.importing else m.time)
         self.asked: set[object] = set()
 
-    def get(self, key: object, default: object = None) -> object:
+    def get(self, key: object, default: Any = None) -> Any:
         self.asked.add(key)
         return super().get(key, default)
 

@@ -97,7 +97,7 @@ class _Folding:
         holders = [slot for slot in changed if not self._is_new(slot[0])]
         holders += self._new_slots([result, *(slots.peek(key) for slots, key in holders)])
         values = [names.applied(slots.peek(key)) for slots, key in holders]
-        result = names.applied(result)
+        moved_result: Value = names.applied(result)
         added: list[tuple[Slots, Any, Value]] = []
         for (slots, key), value in zip(holders, values, strict=True):
             if slots in names.moved:
@@ -113,7 +113,7 @@ class _Folding:
             old = slots.get(key, MISSING if slots.shows_missing else value)
             if (wider := join(old, value)) != slots.peek(key):
                 heap.write(slots, key, wider)
-        return result
+        return moved_result
 
     def _new_slots(self, pending: list[Any]) -> Iterator[Slot]:
         seen = set[Slots]()

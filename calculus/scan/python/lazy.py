@@ -118,6 +118,13 @@ class Lazy:
     def watched(self) -> set[Slots]:
         return {slots for slots, _ in self._last}
 
+    def discard(self) -> None:
+        """It belongs to a start that is over."""
+        for slots, key in self._last:
+            assert slots.watchers
+            slots.watchers[key].remove(self)
+        self._last.clear()
+
     def resume(self, m: Machine) -> None:
         """The call that made it has been made again, so it stands for one more run."""
         self.number, self.is_awaitable = len(m.deferred), False
@@ -212,12 +219,12 @@ class Lazy:
         )
 
     def _is_too_dear(self, m: Machine) -> bool:
-        is_costly = self._cost is not costs.FREE and self._size > _REVISING_FUEL // 2
+        is_costly = self._cost is not costs.FREE and self._size > (m.fuel + m.refund) // 4
         return m.is_dry or is_costly or self._fuel_used > _REVISING_FUEL
 
     def _give_up(self, m: Machine) -> list[_Slot]:
-        why = "its model calls; what it reads changes too often to follow"
-        _, cost = m.costed(partial(m.unseen, self._name, Args(), why))
+        why = "what it reads changes too often to follow"
+        _, cost = m.costed(partial(m.unfollowed, self._name, Args(), why))
         anything = List(m, Items(None, LOOSE)) if isinstance(self.value, List) else LOOSE
         self._revised = anything, cost
         self._read.clear()

@@ -41,10 +41,8 @@ if TYPE_CHECKING:
     from calculus.scan.python.modules import Module
 
 FUEL = 16_000  # statements for each script or entry function
-IMPORT_FUEL, _OVERDRAFT = (
-    5_000,
-    -2 * FUEL,
-)  # an import cannot be tried again, so with no fuel it goes on without calls
+# An import cannot be tried again, so with no fuel it goes on without following calls.
+IMPORT_FUEL, _OVERDRAFT = 5_000, -2 * FUEL
 EFFORT = 12  # this many slots count as a statement, so that fuel bounds the time on a large heap
 HURRIED = FUEL - 1_500
 
@@ -219,7 +217,11 @@ class Machine(State):
     def cut_off(self, function: Function, args: Args, why: str) -> Value:
         """A call that is not followed. The subclass also forgets what it may change."""
         self.report(Machine._add_cut, function.node)
-        self._spend_unseen(function.name, f"its model calls; {why}")
+        return self.unfollowed(function.name, args, why)
+
+    def unfollowed(self, name: str, args: Args, why: str) -> Value:
+        """The program's own code, past one of the scan's limits."""
+        self._spend_unseen(name, f"its model calls; {why}")
         return FOREIGN
 
     def _add_cut(self, function: object) -> None:

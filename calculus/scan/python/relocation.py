@@ -25,7 +25,7 @@ class Immovable(Exception):
 
 
 def _attributes(thing: Any) -> dict[str, Any]:
-    own = vars(thing)
+    own: dict[str, Any] = vars(thing)
     if caches := getattr(thing, "caches", ()):
         return {name: part for name, part in own.items() if name not in caches}
     return own
@@ -41,8 +41,7 @@ def _captured(function: FunctionType) -> list[Any]:
     return [function.__code__, function.__defaults__, *(cell.cell_contents for cell in cells)]
 
 
-@cache
-def _splitter(kind: type) -> Callable[[Any], Iterable[Any]] | None:
+def _find_splitter(kind: type) -> Callable[[Any], Iterable[Any]] | None:
     """What takes a thing of this type apart. None for one that is compared and kept whole."""
     if kind in _PLAIN or kind is Slots or getattr(kind, "is_unique", False):
         return None
@@ -63,11 +62,17 @@ def _splitter(kind: type) -> Callable[[Any], Iterable[Any]] | None:
     return _named_parts if kind.__module__.startswith(_INTERPRETER) else None
 
 
+_splitter: Callable[[type], Callable[[Any], Iterable[Any]] | None] = cache(_find_splitter)
+
+
 class Holdings:
     """The objects that each value holds itself, and not in its slots. An import's never move."""
 
     def __init__(self) -> None:
         self._known: dict[int, tuple[object, frozenset[Any]]] = {}
+
+    def clear(self) -> None:
+        self._known.clear()
 
     def of(self, thing: Any) -> frozenset[Any]:
         if type(thing) in _PLAIN:

@@ -185,7 +185,7 @@ def _call_members(m: Machine, instance: Any, is_called: Callable[[str], bool]) -
     elif names:  # none would be followed
         m.ran_dry = True
         for name in names:
-            m.unseen(name, Args(), "its model calls; it lies too deep to follow")
+            m.unfollowed(name, Args(), "it lies too deep to follow")
         escapes.havoc(m, [instance])
 
 

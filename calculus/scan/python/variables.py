@@ -26,7 +26,7 @@ def scope_of(innermost: Frame, name: str) -> Slots | None:
 def look_up(m: Machine, name: str) -> Value:
     module = m.frame.module
     if (scope := scope_of(m.frame, name)) is not None:
-        return modules.resolved(m, scope.peek(name))
+        return modules.resolved(m, scope[name])
     if hasattr(builtins, name):
         return m.libraries.external(f"builtins.{name}")
     return modules.resolved(m, module.from_stars(m, name) or Opaque(name, Trust.FOREIGN))
