@@ -46,7 +46,7 @@ FAULTS = {
           'member, ["__get__"], instance', 'member, [], instance'): "__get__",
     Fault("a property has no setter", "scan/python/descriptors",
           "member.fdel if deletes else member.fset", "member.fdel"): ".setter",
-    Fault("`__new__` is not called", "scan/python/classes",
+    Fault("`__new__` is not called", "scan/python/construction",
           'new := self.find("__new__")', "new := None"): "object.__new__",
     Fault("a function that escapes is never called", "scan/python/escapes",
           "            call_back(m, value)", "            pass"): "reduce(",

@@ -9,8 +9,10 @@ from functools import cache, partial
 from calculus.scan.index import Definition, Symbol, last_name
 from calculus.scan.python import classes, declared, escapes, expressions, modules
 from calculus.scan.python.containers import Dict, List
+from calculus.scan.python.frames import Frame, Namespace
 from calculus.scan.python.functions import Function, Partial, Repeated
-from calculus.scan.python.machine import Frame, Machine
+from calculus.scan.python.instances import Instance
+from calculus.scan.python.machine import Machine
 from calculus.scan.python.state import RAISE
 from calculus.scan.python.values import LOOSE, Args, Opaque, Trust, Value, join
 from calculus.scan.slicing import Slice
@@ -52,7 +54,7 @@ class Caller:
             return LOOSE  # it has a method of its own by that name
         receiver: Value = owner
         if function.kind != "classmethod":
-            receiver = instance = classes.Instance(m, owner, is_typical=True)
+            receiver = instance = Instance(m, owner, is_typical=True)
             start = owner.find("__init__")
             if isinstance(start, Function) and start is not function:
                 m.costed(lambda: Partial(start, Args([instance])).call(m, self.arguments(start, 1)))
@@ -106,7 +108,7 @@ class Caller:
                     return value.items(m).each if provider.defers == "generator" else value
         return None
 
-    def _forget_globals(self, module: modules.Module) -> None:
+    def _forget_globals(self, module: Namespace) -> None:
         outline = self._code.outline(module.file)
         for name in outline.globals:
             changed = join(module.variables.get(name, LOOSE), Opaque(name, Trust.LOOSE))

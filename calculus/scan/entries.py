@@ -20,14 +20,16 @@ from calculus.errors import LimitError
 from calculus.scan import costs
 from calculus.scan.arguments import Caller
 from calculus.scan.audit import Audit
+from calculus.scan.files import File, Unreadable
 from calculus.scan.findings import Findings, Note, Unit
 from calculus.scan.frameworks.catalog import FRAMEWORKS
 from calculus.scan.index import Definition
-from calculus.scan.project import File, Project, Unreadable
+from calculus.scan.project import Project
 from calculus.scan.python import functions, modules
 from calculus.scan.python.containers import Dict, List
+from calculus.scan.python.frames import Frame, Namespace
 from calculus.scan.python.libraries import Libraries
-from calculus.scan.python.machine import FUEL, Frame, Place
+from calculus.scan.python.machine import FUEL, Place
 from calculus.scan.python.state import Path
 from calculus.scan.python.values import NONE, Value, options
 from calculus.scan.recording import LEFT_OUT, Recorder, Start
@@ -176,6 +178,7 @@ class _Scanner:
         for function, by_import in m.defined:
             if (
                 (setting or by_import)
+                and isinstance(function, functions.Function)
                 and function.node not in self._functions
                 and (function.node in self.code.definitions or self._encloses_model(function))
             ):
@@ -247,7 +250,7 @@ class _Scanner:
             Unit(file.name, line, "", "unknown", None, notes=notes, unreadable=True)
         )
 
-    def _pay_for_imports(self, top: modules.Module) -> None:
+    def _pay_for_imports(self, top: Namespace) -> None:
         seen, pending = {top}, [top]
         while pending:
             module = pending.pop()

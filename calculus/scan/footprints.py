@@ -19,17 +19,17 @@ from calculus.scan.python import (
     functions,
     libraries,
     modules,
-    special,
     statements,
-    subclasses,
     variables,
 )
+from calculus.scan.python.addresses import may_be_model_url
 from calculus.scan.python.containers import Dict, List
 from calculus.scan.python.descriptors import Field
+from calculus.scan.python.frames import Frame, Routine
 from calculus.scan.python.heap import Slots
-from calculus.scan.python.machine import Frame, Machine
+from calculus.scan.python.instances import Instance
+from calculus.scan.python.machine import Machine
 from calculus.scan.python.opaque import BUILT_IN_METHODS
-from calculus.scan.python.operators import may_be_model_url
 from calculus.scan.python.values import (
     NEVER,
     NONE,
@@ -61,9 +61,7 @@ class ModelFound(Exception):
     pass
 
 
-def skipped(
-    m: Machine, function: functions.Function, args: Args, seeds: Container[object]
-) -> Value | None:
+def skipped(m: Machine, function: Routine, args: Args, seeds: Container[object]) -> Value | None:
     """The result of the call, if it is not worth following. Raises `ModelFound`."""
     if function.name in _MAKING:
         return None
@@ -88,7 +86,7 @@ def skipped(
     return footprint.result()
 
 
-def forget_effects(m: Machine, function: functions.Function, args: Args) -> None:
+def forget_effects(m: Machine, function: Routine, args: Args) -> None:
     """For a call that is not followed although it may reach a model."""
     footprint = Footprint(m, function, args, None)
     footprint.add_result()
@@ -102,7 +100,7 @@ class Footprint:
     """A value is exposed if the code may change it, keep it or give it back."""
 
     def __init__(
-        self, m: Machine, function: functions.Function, args: Args, seeds: Container[object] | None
+        self, m: Machine, function: Routine, args: Args, seeds: Container[object] | None
     ) -> None:
         self._m, self._function, self._args = m, function, args
         self._seeds, self._own = seeds, facts_of(function.node)
@@ -173,7 +171,7 @@ class Footprint:
             self._pending.append((value.resolved(m), is_exposed))
         elif isinstance(value, functions.Function):
             parts = self._enter(value) if is_new else ()
-        elif isinstance(value, (classes.Instance, classes.Class, modules.Module)):
+        elif isinstance(value, (Instance, classes.Class, modules.Module)):
             self._holders[value] = None
             parts = getattr(getattr(value, "owner", value), "externals", ())
         elif isinstance(value, libraries.External):
@@ -223,7 +221,7 @@ class Footprint:
                 self._pending.append((scope[name], name in code.exposed))
                 self._variables |= {(scope, name): None} if name in code.assigned else {}
             elif function.module.stars:
-                self._pending.append((function.module.find(m, name) or NONE, True))
+                self._pending.append((modules.defined_in(m, function.module, name) or NONE, True))
             elif name in code.assigned:
                 self._variables[function.module.variables, name] = None
         if code.is_reflective:
@@ -235,12 +233,12 @@ class Footprint:
         m, is_module = self._m, isinstance(holder, modules.Module)
         kind = getattr(holder, "owner", holder)
         is_open = self._is_reflective or (self._opens_all and self._values[holder])
-        is_open |= not is_module and self._values[holder] and subclasses.calls_back(kind)
+        is_open |= not is_module and self._values[holder] and kind.calls_back
         for scope in _scopes(holder):
             for name in scope.names():
                 short = name if name[0] != "_" or "__" not in name[2:] else _unmangled(name)
                 is_implicit = not is_module and (
-                    special.is_expected(False, name) or (holder is kind and name in _MAKING)
+                    escapes.is_expected(False, name) or (holder is kind and name in _MAKING)
                 )
                 if is_open or is_implicit or short in self._attributes or name in self._attributes:
                     self._defined.add(short)
@@ -250,7 +248,7 @@ class Footprint:
         if is_module and (holder.file.is_package or holder.stars):
             for name in sorted(self._attributes - set(holder.variables.names())):
                 self._pending.append(
-                    (holder.submodule(m, name) or holder.find(m, name) or NONE, True)
+                    (holder.submodule(m, name) or modules.defined_in(m, holder, name) or NONE, True)
                 )
 
     def is_in_doubt(self) -> bool:

@@ -14,8 +14,9 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, TypeAlias, cast
 
+from calculus.scan.files import File, Unreadable
 from calculus.scan.imports import ImportGraph
-from calculus.scan.project import File, Project, Unreadable
+from calculus.scan.project import Project
 
 Symbol: TypeAlias = tuple[File, str]
 """A name, or an attribute with its leading dot, as one file uses it."""

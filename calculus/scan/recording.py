@@ -10,13 +10,14 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from calculus.core.terms import Term
 from calculus.scan import footprints
+from calculus.scan.files import File
 from calculus.scan.findings import Note
-from calculus.scan.project import File, Project
+from calculus.scan.project import Project
 from calculus.scan.python import escapes
-from calculus.scan.python.classes import Class
-from calculus.scan.python.functions import Function
+from calculus.scan.python.frames import Code, Routine
+from calculus.scan.python.interpreter import Interpreter
 from calculus.scan.python.libraries import Libraries
-from calculus.scan.python.machine import FUEL, HURRIED, Machine, Place
+from calculus.scan.python.machine import FUEL, HURRIED, Place
 from calculus.scan.python.values import Args, Value
 from calculus.scan.slicing import EagerModules, Slice
 from calculus.scan.summaries import Summaries
@@ -47,7 +48,7 @@ class UnseenCall(NamedTuple):
     workflows: tuple[str, ...]  # the keys of those that it is handed
 
 
-class Recorder(Machine):
+class Recorder(Interpreter):
     """An interpreter that keeps the places of its runs and of the calls that it can't see."""
 
     def __init__(self, project: Project, libraries: Libraries, code: Slice) -> None:
@@ -63,10 +64,10 @@ class Recorder(Machine):
         self.unseen_calls = defaultdict[Line, dict[UnseenCall, None]](dict)
         self.run_at = defaultdict[str, set[Line]](set)
 
-    def may_reach_model(self, code: Function | Class) -> bool:
+    def may_reach_model(self, code: Code) -> bool:
         return self._code.may_reach_model(code.module.file, code.node)
 
-    def call(self, function: Function, args: Args, follow: Callable[[], Value]) -> Value:
+    def call(self, function: Routine, args: Args, follow: Callable[[], Value]) -> Value:
         def work() -> Value:
             result = None
             if (
@@ -114,7 +115,7 @@ class Recorder(Machine):
         self.holdings.clear()
         self._summaries.forget_oldest()
 
-    def cut_off(self, function: Function, args: Args, why: str) -> Value:
+    def cut_off(self, function: Routine, args: Args, why: str) -> Value:
         if not self.is_dry:
             footprints.forget_effects(self, function, args)
         else:

@@ -10,12 +10,7 @@ from calculus.core.terms import Term
 from calculus.providers.clients import AGENTS
 from calculus.scan import costs
 from calculus.scan.frameworks import agents_parts, callbacks
-from calculus.scan.frameworks.agent_loop import (
-    AgentLoop,
-    dearest_tool,
-    entering,
-    run_with_handoffs,
-)
+from calculus.scan.frameworks.agent_loop import AgentLoop, dearest_tool, entering, run_with_handoffs
 from calculus.scan.frameworks.agents_parts import HOSTED_TOOL, Handoff, Tool, checks_of, stops_at
 from calculus.scan.frameworks.common import (
     KeywordObject,
@@ -30,9 +25,9 @@ from calculus.scan.frameworks.common import (
     unwrapped,
 )
 from calculus.scan.python import escapes, special
-from calculus.scan.python.classes import Instance
 from calculus.scan.python.containers import List
 from calculus.scan.python.framework import Framework, Limit, Meanings
+from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     FALSE,
@@ -241,7 +236,7 @@ def run_agent(m: Machine, args: Args) -> Value:
         escapes.escape(m, Args([args.get(None, "error_handlers"), *functions]))
         for session in options(args.get(None, "session")):
             if session.is_instance:
-                special.called_back(m, session)
+                escapes.called_back(m, session)
             elif getattr(session, "trust", None) == Trust.FOREIGN:
                 m.unseen("session", why="the model calls of a session that can't be seen")
         return _Result(trust=Trust.INERT, last=join(*reached))

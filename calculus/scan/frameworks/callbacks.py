@@ -8,9 +8,9 @@ from functools import partial
 
 from calculus.core.resources import Amount
 from calculus.scan.frameworks.common import callback_cost, class_members, members
-from calculus.scan.python import escapes, special
-from calculus.scan.python.classes import Instance
+from calculus.scan.python import escapes
 from calculus.scan.python.containers import List
+from calculus.scan.python.instances import Instance
 from calculus.scan.python.libraries import External
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import MISSING, NONE, Args, Items, Value, is_inert, join, options
@@ -58,7 +58,7 @@ def registered(m: Machine, args: Args) -> None:
         if isinstance(value, Instance) and any(
             isinstance(base, External) and base.framework for base in value.owner.externals
         ):
-            special.called_back(m, value)
+            escapes.called_back(m, value)
     escapes.escape(m, args)
 
 

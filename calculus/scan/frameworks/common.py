@@ -11,9 +11,9 @@ from calculus.providers import clients
 from calculus.providers.clients import CAP_NAMES, REPLY_COUNTS, Client
 from calculus.scan import costs
 from calculus.scan.frameworks.selling import Selling
-from calculus.scan.python.classes import Instance
 from calculus.scan.python.containers import Dict, entries_of
 from calculus.scan.python.functions import Function
+from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine, Place
 from calculus.scan.python.values import (
     FALSE,

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from calculus.scan.frameworks import callbacks, langchain_tools
-from calculus.scan.python.classes import Instance
 from calculus.scan.python.framework import Meanings
+from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import FOREIGN, LOOSE, Args, Native, Value
 
@@ -34,8 +34,8 @@ def _register(m: Machine, args: Args) -> Value:
     return hook
 
 
-def subclassed(m: Machine, instance: Instance) -> Value | None:
+def subclassed(m: Machine, instance: Value) -> Value | None:
     """An event listener registers its handlers when it is made."""
-    if setup := instance.method(m, "setup_listeners"):
+    if isinstance(instance, Instance) and (setup := instance.method(m, "setup_listeners")):
         setup.call(m, Args([m.libraries.external("crewai.events.crewai_event_bus")]))
     return langchain_tools.subclassed(m, instance)

@@ -7,14 +7,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
-from calculus.scan.frameworks.common import (
-    KeywordObject,
-    marked_members,
-)
-from calculus.scan.python.classes import Class, Instance
+from calculus.scan.frameworks.common import KeywordObject, marked_members
+from calculus.scan.python.classes import Class
 from calculus.scan.python.containers import Dict, Entries, List
 from calculus.scan.python.framework import Meanings
 from calculus.scan.python.functions import Partial
+from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     LOOSE,

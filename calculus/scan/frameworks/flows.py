@@ -17,10 +17,10 @@ from calculus.scan.frameworks.common import (
     unseen_cost,
 )
 from calculus.scan.frameworks.crewai import request_to
-from calculus.scan.python.classes import Instance
 from calculus.scan.python.containers import List
 from calculus.scan.python.framework import Limit, Meanings
 from calculus.scan.python.functions import Partial
+from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,

@@ -10,14 +10,16 @@ from typing import Any, TypeAlias
 from calculus.scan import costs
 from calculus.scan.frameworks.common import REPLY, maybe
 from calculus.scan.python import operators
-from calculus.scan.python.classes import Class, Instance
+from calculus.scan.python.classes import Class
 from calculus.scan.python.containers import Dict, Entries, List, entries_of
 from calculus.scan.python.descriptors import Field, Property
-from calculus.scan.python.expressions import evaluate, hint
+from calculus.scan.python.expressions import evaluate
 from calculus.scan.python.functions import Function, Partial
 from calculus.scan.python.heap import Slots
+from calculus.scan.python.instances import Instance
 from calculus.scan.python.libraries import External
 from calculus.scan.python.machine import Machine
+from calculus.scan.python.names import hint
 from calculus.scan.python.values import (
     LOOSE,
     MISSING,

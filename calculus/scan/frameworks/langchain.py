@@ -8,17 +8,12 @@ from functools import partial, reduce
 
 from calculus.core.resources import greater
 from calculus.scan.frameworks import callbacks
-from calculus.scan.frameworks.common import (
-    call_back,
-    own_methods,
-    plain_call,
-    unwrapped,
-)
-from calculus.scan.python import escapes, loops, special
-from calculus.scan.python.classes import Instance
+from calculus.scan.frameworks.common import call_back, own_methods, plain_call, unwrapped
+from calculus.scan.python import escapes, loops
 from calculus.scan.python.containers import EMPTY, Dict, Entries, List, entries_from, entries_of
 from calculus.scan.python.framework import Meanings
 from calculus.scan.python.functions import Function, Partial
+from calculus.scan.python.instances import Instance
 from calculus.scan.python.libraries import patch
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
@@ -378,7 +373,7 @@ def _with_history(m: Machine, args: Args) -> Value:
     def remembering(m: Machine, parts: list[Value], given: Value, config: Entries) -> Value:
         for history in options(call_back(m, args.get(1, "get_session_history"))):
             if history.is_instance:  # it may summarise what it is given
-                special.called_back(m, history)
+                escapes.called_back(m, history)
         return invoke(m, parts[0], LOOSE, filled_in(config))
 
     return Chain([args.get(0, "runnable")], remembering, args.get(1, "get_session_history"))

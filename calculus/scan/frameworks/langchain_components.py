@@ -9,18 +9,9 @@ from calculus.scan.frameworks import callbacks
 from calculus.scan.frameworks.langchain import Runnable
 from calculus.scan.frameworks.langchain_models import chat_model, unknown_model
 from calculus.scan.python import escapes
-from calculus.scan.python.framework import Meaning
-from calculus.scan.python.libraries import External
+from calculus.scan.python.framework import Imported, Meaning
 from calculus.scan.python.machine import Machine
-from calculus.scan.python.values import (
-    INERT,
-    LOOSE,
-    Args,
-    Opaque,
-    Trust,
-    Value,
-    options,
-)
+from calculus.scan.python.values import INERT, LOOSE, Args, Opaque, Trust, Value, options
 
 _CHAT_MODEL = re.compile(
     r"(Azure|Bedrock)?Chat(?!Prompt|Message|Result|Generation|Session|Loader)[A-Z]\w*"
@@ -65,7 +56,7 @@ def component(dotted: str) -> Meaning:
     return make
 
 
-def annotated(m: Machine, kind: External, name: str) -> Value | None:
+def annotated(m: Machine, kind: Imported, name: str) -> Value | None:
     if getattr(kind.meaning, "func", None) is chat_model:
         m.assume(f"`{name}` is a plain chat model, as its annotation says")
         return unknown_model(m)

@@ -11,9 +11,10 @@ from calculus.scan import costs
 from calculus.scan.frameworks import callbacks, selling
 from calculus.scan.frameworks.common import REPLY, Model, any_hosted, output_cap, replies
 from calculus.scan.frameworks.langchain import Runnable
-from calculus.scan.python.classes import Class, Instance
+from calculus.scan.python.classes import Class
 from calculus.scan.python.containers import Dict, Entries, entries_of
 from calculus.scan.python.framework import Meanings
+from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,

@@ -9,10 +9,11 @@ from calculus.scan import costs
 from calculus.scan.frameworks import callbacks
 from calculus.scan.frameworks.common import call_back, callback_cost, own_methods
 from calculus.scan.frameworks.langchain import NO_CONFIG, Runnable, invoke
-from calculus.scan.python.classes import Class, Instance
+from calculus.scan.python.classes import Class
 from calculus.scan.python.containers import Dict, Entries
 from calculus.scan.python.framework import Meanings
 from calculus.scan.python.functions import Function, Partial
+from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
@@ -124,7 +125,8 @@ class _Subclassed(Runnable):
         return super().other_attr(m, name)
 
 
-def subclassed(m: Machine, instance: Instance) -> Value | None:
+def subclassed(m: Machine, instance: Value) -> Value | None:
+    assert isinstance(instance, Instance)
     return _Subclassed(instance) if any(map(instance.owner.find, (*_PUBLIC, *_HOOKS))) else None
 
 

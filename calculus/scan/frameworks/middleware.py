@@ -9,19 +9,14 @@ from functools import partial
 from calculus.core.resources import Amount, lesser
 from calculus.core.terms import Term
 from calculus.scan import costs
-from calculus.scan.frameworks.common import (
-    REPLY,
-    KeywordObject,
-    cost_of,
-    members,
-    unseen_cost,
-)
+from calculus.scan.frameworks.common import REPLY, KeywordObject, cost_of, members, unseen_cost
 from calculus.scan.frameworks.langchain import NO_CONFIG, Runnable, invoke
 from calculus.scan.frameworks.langchain_models import chat_model, unknown_model
-from calculus.scan.python.classes import Class, Instance
+from calculus.scan.python.classes import Class
 from calculus.scan.python.containers import List, entries_of
 from calculus.scan.python.framework import Meanings
 from calculus.scan.python.functions import Function
+from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     INERT,

@@ -9,10 +9,7 @@ from calculus.providers import clients
 from calculus.providers.clients import SDK_CLASSES, SDK_METHODS, SDK_RESOURCES
 from calculus.scan import costs
 from calculus.scan.frameworks import selling
-from calculus.scan.frameworks.agent_loop import (
-    AgentLoop,
-    dearest_tool,
-)
+from calculus.scan.frameworks.agent_loop import AgentLoop, dearest_tool
 from calculus.scan.frameworks.common import (
     REPLY,
     Model,
@@ -26,8 +23,8 @@ from calculus.scan.frameworks.common import (
 from calculus.scan.frameworks.selling import Selling
 from calculus.scan.python import escapes
 from calculus.scan.python.containers import Dict
-from calculus.scan.python.framework import Framework, Limit, Meaning, Meanings
-from calculus.scan.python.libraries import External, patch
+from calculus.scan.python.framework import Framework, Imported, Limit, Meaning, Meanings
+from calculus.scan.python.libraries import patch
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import NONE, Args, Opaque, Value, join, options, text_of
 
@@ -159,7 +156,7 @@ def _litellm(m: Machine, args: Args) -> Value:
     return plain_call(m, "litellm", lambda: reply(m, model))
 
 
-def _annotated(m: Machine, kind: External, name: str) -> Value | None:
+def _annotated(m: Machine, kind: Imported, name: str) -> Value | None:
     classes = SDK_CLASSES.get(kind.package)
     if not classes or not classes.fullmatch(kind.name):
         return None

@@ -9,11 +9,7 @@ from typing import NamedTuple
 from calculus.core.resources import Amount, greater
 from calculus.core.terms import Term
 from calculus.scan import costs
-from calculus.scan.frameworks.common import (
-    call_back,
-    callback_cost,
-    maybe,
-)
+from calculus.scan.frameworks.common import call_back, callback_cost, maybe
 from calculus.scan.frameworks.graph_parts import (
     NOWHERE,
     START,
@@ -26,8 +22,8 @@ from calculus.scan.frameworks.graph_parts import (
 )
 from calculus.scan.frameworks.graph_state import Known, Output, Schema, StateView
 from calculus.scan.frameworks.langchain import Runnable, call_with_config, invoke
-from calculus.scan.python.classes import Instance
 from calculus.scan.python.containers import Dict, Entries, List
+from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     LOOSE,

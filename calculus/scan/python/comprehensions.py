@@ -6,14 +6,16 @@ import ast
 from dataclasses import replace
 from typing import Any
 
-from calculus.scan.python import escapes, expressions, lazy, loops, special, variables
+from calculus.scan.python import conditions, escapes, lazy, loops, special, variables
 from calculus.scan.python.containers import Dict, Entries, List
-from calculus.scan.python.machine import Frame, Machine
+from calculus.scan.python.frames import Frame
+from calculus.scan.python.machine import Machine
+from calculus.scan.python.names import hint
 from calculus.scan.python.values import NONE, Args, Value
 
 
 def at_once(m: Machine, node: Any) -> Value:
-    since, first = len(m.deferred), expressions.evaluate(m, node.generators[0].iter)
+    since, first = len(m.deferred), m.evaluate(node.generators[0].iter)
     made = _build(m, node, first)
     lazy.used_up(m, first, since)
     lazy.advanced(m, first, since)
@@ -22,7 +24,7 @@ def at_once(m: Machine, node: Any) -> Value:
 
 def deferred(m: Machine, node: ast.GeneratorExp) -> Value:
     """Python evaluates only the first iterable where a generator expression is made."""
-    first = expressions.evaluate(m, node.generators[0].iter)
+    first = m.evaluate(node.generators[0].iter)
     m.frame.is_captured = True
     made = lazy.iterator(m, m.target or "generator", lambda: _build(m, node, first), [first])
     if isinstance(made, List):
@@ -40,17 +42,17 @@ def _build(m: Machine, node: Any, first: Value) -> Value:
     def generate(depth: int) -> Value:
         if depth == len(node.generators):
             if isinstance(made, Dict):
-                key = expressions.evaluate(m, node.key)
-                escapes.set_item(m, made, key, expressions.evaluate(m, node.value))
+                key = m.evaluate(node.key)
+                escapes.set_item(m, made, key, m.evaluate(node.value))
             else:
-                made.do_append(m, Args([expressions.evaluate(m, node.elt)]))
+                made.do_append(m, Args([m.evaluate(node.elt)]))
             return NONE
         clause = node.generators[depth]
 
         def filtered(index: int) -> Value:
             if index == len(clause.ifs):
                 return generate(depth + 1)
-            return expressions.branch(
+            return conditions.branch(
                 m, clause.ifs[index], lambda: filtered(index + 1), lambda: NONE
             )
 
@@ -59,8 +61,8 @@ def _build(m: Machine, node: Any, first: Value) -> Value:
             return filtered(0)
 
         since = len(m.deferred)
-        source = expressions.evaluate(m, clause.iter) if depth else first
-        loops.for_each(m, source, body, expressions.hint(clause.iter))
+        source = m.evaluate(clause.iter) if depth else first
+        loops.for_each(m, source, body, hint(clause.iter))
         lazy.used_up(m, source, since)
         return NONE
 
@@ -76,7 +78,7 @@ def _build(m: Machine, node: Any, first: Value) -> Value:
     if isinstance(made, Dict):
         return made
     if len(node.generators) == 1 and made.content.high is None:
-        name = source.name or expressions.hint(node.generators[0].iter)
+        name = source.name or hint(node.generators[0].iter)
         made.replace(m, replace(made.content, high=source.high, name=name, keys=source.keys))
     if isinstance(node, ast.SetComp):
         made.replace(m, made.content.some())

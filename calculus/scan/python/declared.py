@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import ast
 
-from calculus.scan.python import classes, expressions, libraries
+from calculus.scan.python import classes, libraries
+from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
+from calculus.scan.python.names import hint
 from calculus.scan.python.values import NONE, Const, Opaque, Trust, Value, join, options
 
 _PLAIN = {"str", "int", "float", "bool", "bytes", "Path", "UUID", "datetime"}
@@ -30,14 +32,12 @@ def _parts(index: ast.expr) -> list[ast.expr]:
 
 def literals(m: Machine, node: ast.expr | None) -> Value | None:
     """The constants of a `Literal[…]`."""
-    if not isinstance(node, ast.Subscript) or expressions.hint(node.value) != "Literal":
+    if not isinstance(node, ast.Subscript) or hint(node.value) != "Literal":
         return None
     parts = _parts(node.slice)
     found = join(
         *(
-            expressions.evaluate(m, p.value).items(m).each
-            if isinstance(p, ast.Starred)
-            else expressions.evaluate(m, p)
+            m.evaluate(p.value).items(m).each if isinstance(p, ast.Starred) else m.evaluate(p)
             for p in parts
         )
     )
@@ -53,7 +53,7 @@ def value_of(m: Machine, node: ast.expr | None, name: str) -> Value:
         case ast.BinOp(left, ast.BitOr(), right):
             return join(value_of(m, left, name), value_of(m, right, name))
         case ast.Subscript(base, inner):
-            parts, kind = _parts(inner), expressions.hint(base)
+            parts, kind = _parts(inner), hint(base)
             if kind in ("Optional", "Union"):
                 return join(
                     *(value_of(m, part, name) for part in parts), *([NONE] * (kind == "Optional"))
@@ -61,13 +61,13 @@ def value_of(m: Machine, node: ast.expr | None, name: str) -> Value:
             if kind in ("Annotated", "NotRequired", "Required") and parts:
                 return value_of(m, parts[0], name)
             if kind in _HOLDERS and parts:
-                plain = expressions.hint(parts[-1]) in _PLAIN
+                plain = hint(parts[-1]) in _PLAIN
                 return Opaque(name, Trust.DATA if plain else Trust.LOOSE)
             return value_of(m, base, name)
         case ast.Name() | ast.Attribute():
-            if (kind := expressions.hint(node)) in _PLAIN | _HOLDERS:
+            if (kind := hint(node)) in _PLAIN | _HOLDERS:
                 return Opaque(name, Trust.DATA if kind in _PLAIN else Trust.LOOSE)
-            return _instance_of(m, expressions.evaluate(m, node), name)
+            return _instance_of(m, m.evaluate(node), name)
     return Opaque(name, Trust.FOREIGN)
 
 
@@ -76,7 +76,7 @@ def _instance_of(m: Machine, kind: Value, name: str) -> Value:
         if kind.extends("TypedDict", "Enum", "StrEnum", "MessagesState"):
             return Opaque(name, Trust.LOOSE)
         if kind.fields() and not kind.find("__init__"):
-            return classes.Instance(m, kind, is_typical=True)
+            return Instance(m, kind, is_typical=True)
         return Opaque(name, Trust.LOOSE)
     if isinstance(kind, libraries.External):
         annotated = kind.framework and kind.framework.annotated

@@ -40,7 +40,7 @@ class Property(Value):
     fset: Value = NONE
     fdel: Value = NONE
     is_cached: bool = False
-    is_live = True
+    is_live = is_computed = True
 
     def other_attr(self, m: Machine, name: str) -> Value:
         parts = {"getter": "function", "setter": "fset", "deleter": "fdel"}
@@ -52,11 +52,6 @@ class Property(Value):
     def _with(self, part: str, m: Machine, args: Args) -> Value:
         change: dict[str, Any] = {part: args.get(0)}
         return replace(self, **change)
-
-
-def is_computed(member: Value) -> bool:
-    """Whether reading it runs the program's code."""
-    return isinstance(member, Property) or special.defines(member, ["__get__"])
 
 
 def bound(m: Machine, member: Value, instance: Value | None, owner: Value) -> Value:

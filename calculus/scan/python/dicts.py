@@ -78,14 +78,14 @@ class Dict(Value):
 
     def item(self, m: Machine, key: Value) -> Value:
         if key.is_instance:
-            m.hand([key], "key")
+            m.use_as_keys([key])
         found = present(self._lookup(key))
         # A key that we never saw written may have been written where we did not look.
         return Opaque(text_of(key) or "", Trust.LOOSE) if found == NEVER else found
 
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
         if key.is_instance:
-            m.hand([key], "key")
+            m.use_as_keys([key])
         self.replace(m, self.content.with_item(key, value))
 
     def _listed(self, make: Any) -> Items:
@@ -106,7 +106,7 @@ class Dict(Value):
 
     def do_get(self, m: Machine, args: Args) -> Value:
         if args.get(0).is_instance:
-            m.hand([args.get(0)], "key")
+            m.use_as_keys([args.get(0)])
         return present(self._lookup(args.get(0)), args.get(1, "default"))
 
     def do_pop(self, m: Machine, args: Args) -> Value:

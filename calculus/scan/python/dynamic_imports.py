@@ -5,10 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from calculus.scan.project import File
+from calculus.scan.files import File
 from calculus.scan.python import expressions, modules
 from calculus.scan.python.framework import Meanings
 from calculus.scan.python.machine import Machine
+from calculus.scan.python.names import hint
 from calculus.scan.python.values import FOREIGN, NONE, Args, Value, join, options, text_of
 
 _MOST_MODULES = 24  # past that, what is taken from the module is an unknown
@@ -91,7 +92,7 @@ def _known_start(m: Machine) -> str:
         for node in ast.walk(statement)
         if isinstance(node, ast.Call)
         and node.lineno <= m.line <= (node.end_lineno or 0)
-        and expressions.hint(node.func) in ("import_module", "__import__")
+        and hint(node.func) in ("import_module", "__import__")
     ]
     start = ""
     for part in _parts(calls[0].args[0]) if len(calls) == 1 and calls[0].args else ():

@@ -5,15 +5,15 @@ To havoc a place is to let it hold any value from then on, as well as what it he
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from calculus.scan.python import lazy, special, subclasses
+from calculus.scan.python import lazy, special
+from calculus.scan.python.addresses import may_be_model_url
 from calculus.scan.python.containers import Dict, List
 from calculus.scan.python.heap import Slots
 from calculus.scan.python.machine import EFFORT, Machine
-from calculus.scan.python.operators import may_be_model_url
 from calculus.scan.python.values import (
     DATA,
     FOREIGN,
@@ -36,6 +36,8 @@ from calculus.scan.python.values import (
     present,
 )
 
+# Libraries call these on whatever they take for a file or a mapping.
+_DUCK_TYPED = {"write", "flush", "read", "readline", "close", "aclose", "keys", "items", "values"}
 _BLURRED: dict[Value, Entries] = {each: Entries({}, each) for each in (LOOSE, FOREIGN)}
 
 
@@ -86,7 +88,7 @@ def escape(m: Machine, args: Args, *, foreign: bool = False) -> Opaque:
             live = True
             special.any_times(m, value, value.name, partial(_make_and_use, m, value))
     if live and not plain:
-        special.may_use(m, given)
+        may_use(m, given)
     if foreign and not plain:
         havoc(m, given, FOREIGN)
     trust = Trust.FOREIGN if foreign else Trust.LOOSE if live else Trust.DATA
@@ -95,13 +97,13 @@ def escape(m: Machine, args: Args, *, foreign: bool = False) -> Opaque:
 
 def _is_made_by_code(kind: Any) -> bool:
     """Whether making or using an instance of the class, as a library would, runs its code."""
-    return subclasses.calls_back(kind) or any(
+    return kind.calls_back or any(
         name[:2] == "__" and member.is_live for name, member in kind.members().items()
     )
 
 
 def _make_and_use(m: Machine, kind: Value) -> Value:
-    special.may_use(m, [kind.call(m, Args(more=LOOSE))])
+    may_use(m, [kind.call(m, Args(more=LOOSE))])
     return NONE
 
 
@@ -200,3 +202,55 @@ def call_back(m: Machine, function: Value) -> None:
     name, why = function.name or "callback", "how often a library calls it"
     once = partial(function.call, m, Args(more=LOOSE))
     lazy.Lazy(m, name, partial(m.repeat, once, lambda: m.unknown(f"runs({name})", why)))
+
+
+def may_use(m: Machine, values: Iterable[Value]) -> None:
+    """A library has the values, and may call what it expects of them any number of times."""
+    for instance in list(special.instances_in(values, fields=True)):
+        owner = vars(instance)["owner"]
+        if owner.is_relevant:
+            _call_members(m, instance, partial(is_expected, owner.calls_back))
+
+
+def is_expected(is_subclass: bool, name: str) -> bool:
+    return special.is_implicit(name) or name in _DUCK_TYPED or (is_subclass and name[:2] != "__")
+
+
+def may_read(m: Machine, value: Value) -> None:
+    """Any of its attributes may be read, which may run a property or a descriptor."""
+    for instance in options(value):
+        if instance.is_instance:
+            _call_members(m, instance, lambda name: name in ("__getattr__", "__getattribute__"))
+
+
+def called_back(m: Machine, instance: Value) -> None:
+    """A framework may call any of the instance's ordinary methods, any number of times."""
+    _call_members(m, instance, lambda name: name[:2] != "__")
+
+
+def _call_members(m: Machine, instance: Any, is_called: Callable[[str], bool]) -> None:
+    is_plain, names = m.is_hurried and not _holds_code(instance), []
+    for name, member in instance.owner.members().items():
+        if member.is_computed or (member.is_live and is_called(name)):
+            function: Any = getattr(member, "function", member)
+            if (
+                is_plain
+                and getattr(function, "closure", True) is None
+                and not m.may_reach_model(function)
+            ):
+                m.assume("a method that leads to no model changes no count when a library calls it")
+            else:
+                names.append(name)
+    if not m.is_dry:
+        for name in names:
+            special.call_any_times(m, instance, name)
+    elif names:  # none would be followed
+        m.ran_dry = True
+        for name in names:
+            m.unfollowed(name, Args(), "it lies too deep to follow")
+        havoc(m, [instance])
+
+
+def _holds_code(instance: Any) -> bool:
+    held = reachable(list(instance.attributes.values()))
+    return any(value.is_live for value in held)

@@ -9,10 +9,10 @@ from typing import Any
 
 from calculus.scan.python import (
     comprehensions,
+    conditions,
     escapes,
     functions,
     lazy,
-    narrowing,
     operators,
     special,
     variables,
@@ -64,70 +64,12 @@ def _other(m: Machine, node: ast.AST) -> Value:
     return LOOSE
 
 
-def hint(node: ast.expr) -> str:
-    """The name by which a reader would know the expression's value."""
-    match node:
-        case (
-            ast.Name(name) | ast.Attribute(attr=name) | ast.Subscript(slice=ast.Constant(str(name)))
-        ):
-            return name if name.isidentifier() else ""
-        case ast.Call(ast.Attribute(attr="get"), [ast.Constant(str(name)), *_]):
-            return name if name.isidentifier() else ""
-        case ast.Call(ast.Attribute(inner, "items" | "values" | "keys"), []) | ast.Await(inner):
-            return hint(inner)
-        case ast.Call(
-            ast.Name("enumerate" | "sorted" | "reversed" | "list" | "zip" | "set"), [inner, *_]
-        ):
-            return hint(inner)
-        case ast.Call(function):
-            return hint(function)
-    return ""
-
-
-def tested(m: Machine, value: Value) -> bool | None:
-    truth = value.truth(m)
-    if truth is False and any(getattr(option, "maker", None) for option in options(value)):
-        return None  # an iterator is true even when it has nothing left
-    if truth is None and m.special_names:
-        special.apply(m, value, special.TRUTH)
-    return truth
-
-
-def _holds(m: Machine, test: ast.expr, start: int = 0) -> bool | None:
-    """`calls and n < 3` is surely false once `n` is 3, though its value is not known."""
-    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-        return None if (truth := _holds(m, test.operand)) is None else not truth
-    if not isinstance(test, ast.BoolOp):
-        return tested(m, evaluate(m, test))
-    decisive, truth = isinstance(test.op, ast.Or), _holds(m, test.values[start])
-    if truth == decisive or start == len(test.values) - 1:
-        return truth
-    if truth is not None:
-        return _holds(m, test, start + 1)
-    rest = m.choose([lambda: Const(decisive), lambda: Const(_holds(m, test, start + 1))])
-    return decisive if rest == Const(decisive) else None
-
-
-def branch(
-    m: Machine, test: ast.expr, if_true: Callable[[], Value], if_false: Callable[[], Value]
-) -> Value:
-    truth = _holds(m, test)
-    if truth is not None:
-        return if_true() if truth else if_false()
-
-    def way(outcome: bool) -> Value:
-        narrowing.narrow(m, test, outcome)
-        return if_true() if outcome else if_false()
-
-    return m.choose([lambda: way(True), lambda: way(False)])
-
-
 def _boolean(m: Machine, node: ast.BoolOp, start: int = 0) -> Value:
     value = evaluate(m, node.values[start])
     if start == len(node.values) - 1:
         return value
     decisive = isinstance(node.op, ast.Or)
-    truth = tested(m, value)
+    truth = conditions.tested(m, value)
     if truth is not None:
         return value if truth == decisive else _boolean(m, node, start + 1)
     kept = join(*(option for option in options(value) if option.truth(m) in (None, decisive)))
@@ -140,7 +82,7 @@ def _boolean(m: Machine, node: ast.BoolOp, start: int = 0) -> Value:
 def _unary(m: Machine, node: ast.UnaryOp) -> Value:
     value = evaluate(m, node.operand)
     if isinstance(node.op, ast.Not):
-        truth = tested(m, value)
+        truth = conditions.tested(m, value)
         return Opaque(keys=keys_of(value)) if truth is None else Const(not truth)
 
     def plain(value: Value) -> Value:
@@ -158,7 +100,7 @@ def _compare(m: Machine, node: ast.Compare, start: int = 0, left: Value | None =
     if answer == FALSE or start == len(node.ops) - 1:
         return answer
     rest = partial(_compare, m, node, start + 1, right)
-    if tested(m, answer):
+    if conditions.tested(m, answer):
         return rest()
     later = m.choose([lambda: NEVER, rest])
     return FALSE if later == FALSE else join(answer, later if later != TRUE else NEVER)
@@ -197,7 +139,7 @@ def _set(m: Machine, node: ast.Set) -> Value:
 
 def _mapping(m: Machine, value: Value) -> Entries:
     """What `**` finds in it."""
-    special.may_use(m, [option for option in options(value) if option.is_instance])
+    escapes.may_use(m, [option for option in options(value) if option.is_instance])
     return entries_of(m, value)
 
 
@@ -310,16 +252,8 @@ def _attribute(m: Machine, node: ast.Attribute) -> Value:
     return subject.attr(m, name)
 
 
-def index(m: Machine, node: ast.expr) -> Value:
-    key = evaluate(m, node)
-    if "__index__" in m.special_names:
-        parts = [key.start, key.stop, key.step] if isinstance(key, Span) else [key]
-        special.may_call(m, parts, special.NUMBER)
-    return key
-
-
 def _subscript(m: Machine, node: ast.Subscript) -> Value:
-    subject, key = evaluate(m, node.value), index(m, node.slice)
+    subject, key = evaluate(m, node.value), variables.index(m, node.slice)
     if isinstance(key, Span) and isinstance(subject, Opaque):
         return List(m, sliced(m, subject.items(m), key))
     return subject.item(m, key)
@@ -340,12 +274,12 @@ def _walrus(m: Machine, node: ast.NamedExpr) -> Value:
 
 def _yield(m: Machine, node: ast.Yield | ast.YieldFrom) -> Value:
     value = evaluate(m, node.value)
-    if m.frame.yields is not None:
-        add = m.frame.yields.do_append if isinstance(node, ast.Yield) else m.frame.yields.do_extend
+    if isinstance(yields := m.frame.yields, List):
+        add = yields.do_append if isinstance(node, ast.Yield) else yields.do_extend
         add(m, Args([value]))
         lazy.suspend(m)
         if isinstance(node.value, ast.Name) and isinstance(value, (List, Dict)):
-            narrowing.keep(
+            conditions.keep(
                 m, node.value.id, lambda own: join(own, LOOSE)
             )  # its taker may change it
     return LOOSE
@@ -374,7 +308,7 @@ _RULES: dict[type, Callable[[Machine, Any], Value]] = {
     ast.BoolOp: _boolean,
     ast.UnaryOp: _unary,
     ast.Compare: _compare,
-    ast.IfExp: lambda m, node: branch(
+    ast.IfExp: lambda m, node: conditions.branch(
         m, node.test, lambda: evaluate(m, node.body), lambda: evaluate(m, node.orelse)
     ),
     ast.Await: _await,
@@ -382,8 +316,6 @@ _RULES: dict[type, Callable[[Machine, Any], Value]] = {
     ast.NamedExpr: _walrus,
     ast.Yield: _yield,
     ast.YieldFrom: _yield,
-    ast.GeneratorExp: lambda m, node: comprehensions.deferred(m, node),
-    **dict.fromkeys(
-        (ast.ListComp, ast.SetComp, ast.DictComp), lambda m, node: comprehensions.at_once(m, node)
-    ),
+    ast.GeneratorExp: comprehensions.deferred,
+    **dict.fromkeys((ast.ListComp, ast.SetComp, ast.DictComp), comprehensions.at_once),
 }

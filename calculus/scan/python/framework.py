@@ -4,19 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from calculus.core.resources import Amount
+from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import MISSING, NONE, Args, Const, Opaque, Value, options, present
 
-if TYPE_CHECKING:
-    from calculus.scan.python.classes import Instance
-    from calculus.scan.python.libraries import External
-    from calculus.scan.python.machine import Machine
-
-Meaning: TypeAlias = Callable[["Machine", Args], Value]
+Meaning: TypeAlias = Callable[[Machine, Args], Value]
 """What a call does: it spends its cost on the machine, and returns its result."""
-Method: TypeAlias = Callable[["Machine", Opaque, Args], Value]
+Method: TypeAlias = Callable[[Machine, Opaque, Args], Value]
 """As `Meaning`, for a method of an object whose class is not known."""
 
 
@@ -32,6 +28,13 @@ class Meanings(dict[str, Meaning]):
             return meaning
 
         return add
+
+
+class Imported(Value):
+    """A name from an installed package."""
+
+    package: str
+    meaning: Meaning | None
 
 
 class Limit(NamedTuple):
@@ -68,9 +71,9 @@ class Framework:
     constants: Mapping[str, Value] = field(default_factory=dict)
     other: Callable[[str], Meaning | None] | None = None
     """What any other dotted name in its packages means. With None, a call of it is an unknown."""
-    annotated: Callable[[Machine, External, str], Value | None] | None = None
+    annotated: Callable[[Machine, Imported, str], Value | None] | None = None
     """The value of a parameter or field that is annotated with one of its types."""
-    subclassed: Callable[[Machine, Instance], Value | None] | None = None
+    subclassed: Callable[[Machine, Value], Value | None] | None = None
     """What the program's subclass inherits from a class that by itself calls no model."""
     piped: Callable[[Machine, Value, Value], Value | None] | None = None
     """What it makes of `a | b`."""

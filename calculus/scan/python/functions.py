@@ -9,11 +9,13 @@ from functools import cache, cached_property, partial
 from typing import Any
 
 from calculus.core.terms import Term
-from calculus.scan.project import File
-from calculus.scan.python import classes, escapes, expressions, libraries, opaque, statements
+from calculus.scan.files import File
+from calculus.scan.python import escapes, libraries, opaque
 from calculus.scan.python.containers import Dict, Entries, List
+from calculus.scan.python.frames import Frame, Routine
 from calculus.scan.python.heap import Slots
-from calculus.scan.python.machine import Frame, Machine
+from calculus.scan.python.machine import Machine
+from calculus.scan.python.names import hint
 from calculus.scan.python.values import (
     LOOSE,
     NEVER,
@@ -58,12 +60,12 @@ def _nature(node: Any, file: File) -> str:
     last, pending = node.body[-1], list(node.body)
     match last:
         case ast.Raise(ast.expr() as error):
-            is_stub = expressions.hint(error) == "NotImplementedError"
+            is_stub = hint(error) == "NotImplementedError"
         case ast.Expr(ast.Constant(value)):
             is_stub = value is ...
         case _:
             is_stub = False
-    decorators = map(expressions.hint, node.decorator_list)
+    decorators = map(hint, node.decorator_list)
     if (is_stub and len(node.body) <= 2) or "abstractmethod" in decorators:
         return "abstract"
     while pending and "yield" in file.text:
@@ -84,7 +86,7 @@ def _is_brief(node: Any) -> bool:
     return len(body) <= 1 and not any(hasattr(part, "body") for part in body)
 
 
-class Function(Value):
+class Function(Routine):
     is_live = True
     caches = ("defers",)
 
@@ -98,7 +100,7 @@ class Function(Value):
         self.closure = frame if frame and frame.variables is not self.module.variables else None
         if self.closure:
             self.closure.is_captured = True
-        self.owner: Any = None  # its class
+        self.owner = None
         self.kind = "function"  # or `staticmethod` or `classmethod`
         self.attributes = m.slots()
         spec = node.args
@@ -107,9 +109,7 @@ class Function(Value):
             *zip(positional[::-1], spec.defaults[::-1], strict=False),
             *zip((a.arg for a in spec.kwonlyargs), spec.kw_defaults, strict=True),
         ]
-        self.defaults = {
-            name: expressions.evaluate(m, default) for name, default in pairs if default
-        }
+        self.defaults = {name: m.evaluate(default) for name, default in pairs if default}
         self.positional = positional
         m.defined.append((self, bool(m.importing)))
 
@@ -125,7 +125,7 @@ class Function(Value):
     def defers(self) -> str:  # type: ignore[override]
         if self.is_generator:
             # A context manager runs around its block, and is followed as that.
-            names = map(expressions.hint, self.node.decorator_list)
+            names = map(hint, self.node.decorator_list)
             return "" if any(name.endswith("contextmanager") for name in names) else "generator"
         return "coroutine" if isinstance(self.node, ast.AsyncFunctionDef) else ""
 
@@ -205,29 +205,28 @@ class Function(Value):
     def _run(self, m: Machine, parameters: Slots, receiver: Value | None) -> Value:
         m.take_step()
         frame = Frame(self.module, parameters, self.qualified, self.closure, self, receiver)
-        if self.is_generator:
-            frame.yields = List(m)
+        frame.yields = yields = List(m) if self.is_generator else None
         outer, line, target, body = m.frame, m.line, m.target, self.node.body
         m.frame, m.target = frame, ""
         try:
             if isinstance(body, ast.expr):
-                return expressions.evaluate(m, body)
+                return m.evaluate(body)
             # A last `return` needs no path of its own, and most functions have no other.
             last = body[-1] if isinstance(body[-1], ast.Return) else None
 
             def work() -> Value:
-                statements.execute(m, body[:-1] if last else body)
-                return expressions.evaluate(m, last.value if last else None)
+                m.execute(body[:-1] if last else body)
+                return m.evaluate(last.value if last else None)
 
             whole = partial(m.through, ("return", "raise"), work, frame.close)
-            result, reads = (whole(), {}) if frame.yields is None else m.reading(whole)
+            result, reads = (whole(), {}) if yields is None else m.reading(whole)
         finally:
             m.frame, m.line, m.target = outer, line, target
-        if frame.yields is not None:
+        if yields is not None:
             escapes.havoc(m, [result or NONE])  # what it returns is not followed
             older = ((slots, key) for slots, key, _ in reads if not slots.is_gone)
-            frame.yields.sources = tuple((slots, key, slots.peek(key)) for slots, key in older)
-            return frame.yields
+            yields.sources = tuple((slots, key, slots.peek(key)) for slots, key in older)
+            return yields
         return m.leave("raise") if result is None else result
 
     def _parameters(self, m: Machine, args: Args) -> Slots:
@@ -303,7 +302,7 @@ class Repeated(Value):
 
 
 def _is_handler(decorator: ast.expr) -> bool:
-    return expressions.hint(getattr(decorator, "func", decorator)) in _HANDLERS
+    return hint(getattr(decorator, "func", decorator)) in _HANDLERS
 
 
 def decorated(m: Machine, value: Value, decorators: Sequence[ast.expr]) -> Value:
@@ -313,11 +312,11 @@ def decorated(m: Machine, value: Value, decorators: Sequence[ast.expr]) -> Value
                 trust = max(Trust.DATA, getattr(default, "trust", Trust.DATA))
                 value.defaults[key] = Opaque(key, trust)
     for node in reversed(decorators):
-        decorator, cost = m.costed(partial(expressions.evaluate, m, node))
+        decorator, cost = m.costed(partial(m.evaluate, node))
         if decorator.is_live:  # making a library's decorator spends nothing
             m.spend(cost)
         if decorator != NEVER:
-            name = expressions.hint(node)
+            name = hint(node)
             value = join(*(_decorate(m, option, value, name) for option in options(decorator)))
     return value
 
@@ -329,7 +328,7 @@ def _decorate(m: Machine, decorator: Value, value: Value, name: str) -> Value:
         made, cost = m.costed(lambda: decorator.call(m, Args([value])))
         m.spend(cost)
         return value if made in (NONE, NEVER) else made
-    if opaque.may_repeat(decorator, name) and not isinstance(value, classes.Class):
+    if opaque.may_repeat(decorator, name) and not value.is_class:
         return Repeated(
             value,
             lambda m: m.unknown(f"runs({name})", "how often this decorator runs its function"),

@@ -305,7 +305,7 @@ def call(m: Machine, callee: Value, args: Args) -> Value:
 
 def used_up(m: Machine, value: Value, since: int, is_drained: bool = False) -> None:
     """An iterator has finished if it is drained, or so new that nothing else can hold it."""
-    if isinstance(value, List) and (maker := value.maker):
+    if isinstance(value, List) and isinstance(maker := value.maker, Lazy):
         is_new = maker.number >= since and maker.depth == len(m.stack)
         if is_drained or is_new:
             maker.finish(m, is_complete=is_drained)
@@ -318,7 +318,7 @@ def advanced(m: Machine, value: Value, since: int) -> None:
     for option in options(value):
         if (
             isinstance(option, List)
-            and option.maker
+            and isinstance(option.maker, Lazy)
             and option.maker.number < since
             and option.content.low
         ):

@@ -6,14 +6,13 @@ import re
 import sys
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from typing import Any, TypeVar
+from typing import Any
 
 from calculus.scan.python import escapes, opaque
-from calculus.scan.python.framework import Framework, Meaning
+from calculus.scan.python.framework import Framework, Imported, Meaning
 from calculus.scan.python.machine import Machine
+from calculus.scan.python.state import T
 from calculus.scan.python.values import FOREIGN, Args, Const, Opaque, Trust, Value
-
-T = TypeVar("T")
 
 # Well-known packages that call no model themselves.
 _HARMLESS = sys.stdlib_module_names | set(
@@ -100,7 +99,7 @@ def patch(m: Machine, name: str, value: Value) -> None:
         escapes.lend(m, Args([value]))
 
 
-class External(Value):
+class External(Imported):
     is_unique = True
 
     def __init__(self, dotted: str, meaning: Meaning | None, framework: Framework | None) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from calculus.core.resources import lesser
 from calculus.scan.python.heap import Slots
@@ -24,9 +23,6 @@ from calculus.scan.python.values import (
     whole_of,
 )
 
-if TYPE_CHECKING:
-    from calculus.scan.python.lazy import Lazy
-
 EMPTY = Items.of(())
 
 
@@ -41,7 +37,7 @@ class Span(Value):
 
 class List(Value):
     sources: tuple[tuple[Slots, object, object], ...] = ()  # what a generator read, as it left it
-    maker: Lazy | None = None  # of an iterator
+    maker: object = None  # an iterator's lazy code
 
     def __init__(self, m: Machine, content: Items = EMPTY) -> None:
         self.slots, self.line = m.slots(), m.line
@@ -103,11 +99,11 @@ class List(Value):
         return self.replace(m, self.content.plus(args.get(0).items(m)))
 
     def do_add(self, m: Machine, args: Args) -> Value:
-        m.hand(args.values, "key")
+        m.use_as_keys(args.values)
         return self.replace(m, self.content.plus(Items.of([args.get(0)]).some()))
 
     def do_update(self, m: Machine, args: Args) -> Value:
-        m.hand(args.values, "key")
+        m.use_as_keys(args.values)
         for more in args.values:
             self.replace(m, self.content.plus(more.items(m).some()))
         return NONE
@@ -128,11 +124,11 @@ class List(Value):
         return LOOSE if content.each == NEVER else content.each
 
     def do_index(self, m: Machine, args: Args) -> Value:
-        m.hand([self, *args.values], "key")
+        m.use_as_keys([self, *args.values])
         return Opaque(keys=keys_of(*args.values))
 
     def do_remove(self, m: Machine, args: Args) -> Value:
-        m.hand([self, *args.values], "key")
+        m.use_as_keys([self, *args.values])
         return self.replace(m, self.content.some())
 
     def do_clear(self, m: Machine, args: Args) -> Value:

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import ast
 import re
+from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Container, Hashable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from collections.abc import Callable, Container, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Protocol
 
 from calculus import formula
 from calculus.core.resources import Amount, greater
 from calculus.core.terms import Term
 from calculus.errors import LimitError, UsageError
 from calculus.scan import costs
+from calculus.scan.files import File
 from calculus.scan.findings import Note, Unknown
-from calculus.scan.project import File, Project
+from calculus.scan.project import Project
+from calculus.scan.python.frames import Code, Frame, Namespace, Routine
 from calculus.scan.python.heap import Slots
 from calculus.scan.python.saturation import saturated
 from calculus.scan.python.state import State, T
@@ -30,15 +34,9 @@ from calculus.scan.python.values import (
     Value,
     as_num,
     keys_of,
+    named,
     options,
 )
-
-if TYPE_CHECKING:
-    from calculus.scan.python.classes import Class
-    from calculus.scan.python.containers import List
-    from calculus.scan.python.functions import Function
-    from calculus.scan.python.libraries import Libraries
-    from calculus.scan.python.modules import Module
 
 FUEL = 16_000  # statements for each script or entry function
 # An import cannot be tried again, so with no fuel it goes on without following calls.
@@ -60,23 +58,6 @@ class Place(NamedTuple):
         return f"{self.file.name}:{self.line}:{self.framework}"
 
 
-@dataclass(eq=False)
-class Frame:
-    module: Module
-    variables: Slots
-    name: str = ""
-    parent: Frame | None = None  # the enclosing function's
-    function: Function | None = None
-    receiver: Value | None = None
-    shared: dict[str, Slots] = field(default_factory=dict)  # its `global` and `nonlocal` names
-    yields: List | None = None
-    is_captured: bool = False
-    is_class: bool = False
-
-    def close(self) -> None:
-        self.variables.is_gone = not self.is_captured
-
-
 @dataclass
 class Activity:
     """What a call does off the heap, which its summary must do again."""
@@ -90,11 +71,23 @@ class Activity:
     untracked_since: int
 
 
+class Catalog(Protocol):
+    """What the frameworks make of installed packages. `Libraries` has it."""
+
+    model_methods: dict[str, Callable[[Machine, Opaque, Args], Value]]
+    chain_methods: dict[str, Callable[[Machine, Opaque, Args], Value]]
+    pipes: list[Callable[[Machine, Value, Value], Value | None]]
+
+    def external(self, dotted: str) -> Value: ...
+
+    def state(self, kind: type[T]) -> T: ...
+
+
 class Machine(State):
     frame: Frame
     is_unique = True
 
-    def __init__(self, project: Project, libraries: Libraries) -> None:
+    def __init__(self, project: Project, libraries: Catalog) -> None:
         super().__init__()
         self.project, self.libraries = project, libraries
         self.far: set[File] = set()  # the modules that lead to no model's library
@@ -109,9 +102,9 @@ class Machine(State):
         self.reports: dict[tuple[Any, ...], None] = {}  # since the current call began
         self.consulted: set[str] = set()
         self.ran_dry = False  # in this start, or in one of its imports
-        self.modules: dict[File, Module] = {}
+        self.modules: dict[File, Namespace] = {}
         self.stack: list[Any] = []
-        self.defined: list[tuple[Function, bool]] = []  # and whether an import did that
+        self.defined: list[tuple[Routine, bool]] = []  # and whether an import did that
         self.called: set[Any] = set()  # the syntax of each function that has run
         self.method_names = Slots(self, 0)
         self.special_names: set[str] = set()  # such as `__str__`, where a class defines them
@@ -206,15 +199,15 @@ class Machine(State):
         """A large program is unrolled less, so that the fuel lasts to its end."""
         return self.fuel <= HURRIED
 
-    def may_reach_model(self, code: Function | Class) -> bool:
+    def may_reach_model(self, code: Code) -> bool:
         """False if a model can come to it only through its arguments or `self`."""
         return True
 
-    def call(self, function: Function, args: Args, follow: Callable[[], Value]) -> Value:
+    def call(self, function: Routine, args: Args, follow: Callable[[], Value]) -> Value:
         """Has the effect of `follow`. The subclass has the summaries and the slice to spare it."""
         return follow()
 
-    def cut_off(self, function: Function, args: Args, why: str) -> Value:
+    def cut_off(self, function: Routine, args: Args, why: str) -> Value:
         """A call that is not followed. The subclass also forgets what it may change."""
         self.report(Machine._add_cut, function.node)
         return self.unfollowed(function.name, args, why)
@@ -332,10 +325,8 @@ class Machine(State):
 
     def unseen(self, name: str, args: Args | None = None, why: str = "") -> Value:
         """A call to code that we can't see, and that might reach a model."""
-        from calculus.scan.python import escapes
-
         self._spend_unseen(name, why or "the model calls that it makes, in code that can't be seen")
-        return escapes.escape(self, args or Args(), foreign=True)
+        return self.escape(args or Args(), foreign=True)
 
     def _spend_unseen(self, name: str, meaning: str) -> None:
         call = costs.call(costs.Request(self.file.name, self.line, attempts=None))
@@ -373,19 +364,26 @@ class Machine(State):
         finally:
             self.handed_down = outer
 
-    # `values` needs these, and their modules need `values`.
+    def bind(self, name: str, value: Value) -> None:
+        self.assign(self.frame.shared.get(name, self.frame.variables), name, named(value, name))
 
-    def call_opaque(self, callee: Opaque, args: Args) -> Value:
-        from calculus.scan.python import opaque
+    # The rules of Python call each other through these. `Interpreter` supplies them.
 
-        return opaque.call(self, callee, args)
+    @abstractmethod
+    def evaluate(self, node: ast.expr | None, /) -> Value: ...
 
-    def call_text_method(self, text: str, name: str, args: Args) -> Value:
-        from calculus.scan.python import operators
+    @abstractmethod
+    def execute(self, block: Sequence[ast.stmt], /) -> Value: ...
 
-        return operators.text_method(self, text, name, args)
+    @abstractmethod
+    def escape(self, args: Args, /, *, foreign: bool = False) -> Opaque: ...
 
-    def hand(self, values: list[Value], use: Literal["key", "order"]) -> None:
-        from calculus.scan.python import special
+    @abstractmethod
+    def call_opaque(self, callee: Opaque, args: Args, /) -> Value: ...
 
-        special.may_call(self, values, special.KEY if use == "key" else special.ORDER)
+    @abstractmethod
+    def call_text_method(self, text: str, name: str, args: Args, /) -> Value: ...
+
+    @abstractmethod
+    def use_as_keys(self, values: list[Value], /) -> None:
+        """Python may hash the values, and compare them for equality."""

@@ -6,8 +6,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from calculus.scan.project import File, Unreadable
-from calculus.scan.python import modules, variables
+from calculus.scan.files import File, Unreadable
+from calculus.scan.python import modules
 from calculus.scan.python.framework import Meanings
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import NONE, Args, Value, text_of
@@ -38,5 +38,5 @@ def _run(m: Machine, file: File, *, shares_names: bool) -> Value:
     if not shares_names:
         notebook.stars += script.stars
         for name, value in list(script.variables.items()):
-            variables.bind(m, name, value)
+            m.bind(name, value)
     return NONE

@@ -7,11 +7,11 @@ from collections.abc import Callable, Collection
 from functools import partial
 from itertools import chain, groupby
 
-from calculus.core.terms import Term
-from calculus.scan import costs
-from calculus.scan.project import File, Project, Unreadable
-from calculus.scan.python import escapes, libraries, statements, variables
-from calculus.scan.python.machine import FUEL, IMPORT_FUEL, Frame, Machine
+from calculus.scan.files import File, Unreadable
+from calculus.scan.project import Project
+from calculus.scan.python import escapes, libraries
+from calculus.scan.python.frames import Frame, Namespace
+from calculus.scan.python.machine import FUEL, IMPORT_FUEL, Machine
 from calculus.scan.python.state import RAISE
 from calculus.scan.python.values import (
     FOREIGN,
@@ -27,59 +27,37 @@ from calculus.scan.python.values import (
 )
 
 
-class Module(Value):
-    is_unique = True
-
+class Module(Namespace):
     def __init__(self, m: Machine, file: File, name: str) -> None:
-        self.file, self.name = file, name
-        self.variables = m.slots()
+        super().__init__(file, name, m.slots())
         package = ".".join(above.folder.name for above in m.project.packages(file))
         if name != "__main__":
             name = package if file.is_package else f"{package}.{name}".lstrip(".")
         self.variables.update(
             __name__=Const(name), __package__=Const(package), __file__=Const(str(file.path))
         )
-        self.stars: list[Value] = []  # what it takes every name from
-        self.imports: list[Module] = []
-        self.called: set[ast.AST] = set()  # the functions that its import ran
-        self.cost: Term = costs.FREE  # of its own top level
 
     def execute(self, m: Machine) -> Value:
         outer = getattr(m, "frame", None), m.line
         m.frame = Frame(self, self.variables)
         try:
             if not self.file.notebook:
-                return statements.execute(m, self.file.tree.body)
+                return m.execute(self.file.tree.body)
             # An error ends only its own cell.
             for _, cell in groupby(self.file.tree.body, lambda n: self.file.place(n.lineno).cell):
-                m.through(RAISE, partial(statements.execute, m, list(cell)))
+                m.through(RAISE, partial(m.execute, list(cell)))
             return self
         except Unreadable:  # its names are then unknown
             return self
         finally:
             m.frame, m.line = outer[0] or m.frame, outer[1]
 
-    def from_stars(self, m: Machine, name: str) -> Value | None:
-        own = (star.find(m, name) for star in reversed(self.stars) if isinstance(star, Module))
-        stars, self.stars = self.stars, []  # they may lead in a circle
-        try:
-            found = next(filter(None, own), None)
-        finally:
-            self.stars = stars
-        library = [star.attr(m, name) for star in stars if isinstance(star, libraries.External)]
-        return found or next(
-            (v for v in library if len(stars) == 1 or getattr(v, "meaning", True)), None
-        )
-
-    def find(self, m: Machine, name: str) -> Value | None:
-        return self.variables.get(name) or (self.from_stars(m, name) if self.stars else None)
-
-    def submodule(self, m: Machine, name: str) -> Module | None:
+    def submodule(self, m: Machine, name: str) -> Namespace | None:
         file = m.project.module_in(self.file.folder, name) if self.file.is_package else None
         return load(m, file) if file else None
 
     def attr(self, m: Machine, name: str) -> Value:
-        found = self.variables.get(name) or self.submodule(m, name) or self.find(m, name)
+        found = self.variables.get(name) or self.submodule(m, name) or defined_in(m, self, name)
         if not found and name[:2] != "__" and (fallback := self.variables.get("__getattr__")):
             return m.through(RAISE, partial(fallback.call, m, Args([Const(name)]))) or FOREIGN
         return resolved(m, found) if found else Opaque(name, Trust.FOREIGN)
@@ -91,6 +69,23 @@ class Module(Value):
         own = (name for name in self.variables.names() if name[:2] != "__")
         known = {name: self.variables[name] for name in own if names is None or name in names}
         escapes.havoc_slots(m, self.variables, known)
+
+
+def from_stars(m: Machine, module: Namespace, name: str) -> Value | None:
+    own = (defined_in(m, star, name) for star in reversed(module.stars) if isinstance(star, Module))
+    stars, module.stars = module.stars, []  # they may lead in a circle
+    try:
+        found = next(filter(None, own), None)
+    finally:
+        module.stars = stars
+    library = [star.attr(m, name) for star in stars if isinstance(star, libraries.External)]
+    return found or next(
+        (v for v in library if len(stars) == 1 or getattr(v, "meaning", True)), None
+    )
+
+
+def defined_in(m: Machine, module: Namespace, name: str) -> Value | None:
+    return module.variables.get(name) or (from_stars(m, module, name) if module.stars else None)
 
 
 class Awaited(Value):
@@ -122,7 +117,7 @@ def resolved(m: Machine, value: Value) -> Value:
     return value.resolved(m) if type(value) is Awaited else value
 
 
-def load(m: Machine, file: File) -> Module:
+def load(m: Machine, file: File) -> Namespace:
     above = file.folder.parent if file.path.name == "__init__.py" else file.folder
     if (
         file not in m.modules
@@ -147,14 +142,14 @@ def load(m: Machine, file: File) -> Module:
         fresh |= {"importing": m.importing + 1, "barrier": m.barrier, "untracked_since": 0}
         saved = {name: getattr(m, name) for name in fresh}
         vars(m).update(fresh)
-        module = m.modules[file] = Module(m, file, file.path.stem)
+        new = m.modules[file] = Module(m, file, file.path.stem)
         try:
-            _, module.cost = m.costed(lambda: module.execute(m))
-            _keep_earlier_values(m, module)
+            _, new.cost = m.costed(lambda: new.execute(m))
+            _keep_earlier_values(m, new)
         finally:
-            module.called, touched = m.called, m.touched
+            new.called, touched = m.called, m.touched
             vars(m).update(saved)
-            m.called |= module.called
+            m.called |= new.called
             m.touched += touched
     module = m.modules[file]
     if hasattr(m, "frame") and module not in (imports := m.frame.module.imports):
@@ -162,7 +157,7 @@ def load(m: Machine, file: File) -> Module:
     return module
 
 
-def _keep_earlier_values(m: Machine, loaded: Module) -> None:
+def _keep_earlier_values(m: Machine, loaded: Namespace) -> None:
     """A start that does not import it finds other modules' variables as they were before."""
     earlier = [(slots, key, old) for slots, key, old in m.trail if old is not None]
     others = {module.variables for module in m.modules.values()} if earlier else set()
@@ -199,9 +194,7 @@ def import_names(m: Machine, node: ast.Import) -> None:
         if (file := locate(m.project, m.file, alias.name)) in m.eager:
             _module(m, file, alias.name)
         dotted = alias.name if alias.asname else alias.name.partition(".")[0]
-        variables.bind(
-            m, alias.asname or dotted, _module(m, locate(m.project, m.file, dotted), dotted)
-        )
+        m.bind(alias.asname or dotted, _module(m, locate(m.project, m.file, dotted), dotted))
 
 
 def _import_all(m: Machine, source: Value) -> None:
@@ -213,12 +206,12 @@ def _import_all(m: Machine, source: Value) -> None:
     listed = source.variables.get("__all__")
     exported = set(map(text_of, options(listed.items(m).each))) if listed else None
     for name, old in list(module.variables.items()):
-        if name.startswith("__") or not (new := source.find(m, name)):
+        if name.startswith("__") or not (new := defined_in(m, source, name)):
             continue
         if exported is None and not name.startswith("_"):
-            variables.bind(m, name, new)
+            m.bind(name, new)
         elif exported and exported & {name, None}:
-            variables.bind(m, name, join(old, new))
+            m.bind(name, join(old, new))
 
 
 def import_from(m: Machine, node: ast.ImportFrom) -> None:
@@ -246,9 +239,9 @@ def import_from(m: Machine, node: ast.ImportFrom) -> None:
             if file or not node.level:
                 _import_all(m, _module(m, file, dotted))
         elif file is None:
-            variables.bind(m, alias.asname or alias.name, find(alias.name))
+            m.bind(alias.asname or alias.name, find(alias.name))
         else:
             name = Awaited(partial(find, alias.name), alias.name)
             if file in m.eager or m.project.module_in(file.folder, alias.name) in m.eager:
                 name.resolved(m)  # the value that it has now is the one that is imported
-            variables.bind(m, alias.asname or alias.name, name)
+            m.bind(alias.asname or alias.name, name)

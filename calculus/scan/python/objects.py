@@ -5,12 +5,14 @@ from __future__ import annotations
 from functools import partial
 
 from calculus.scan.python import descriptors, escapes, special, subclasses
-from calculus.scan.python.classes import Bases, Class, Instance
+from calculus.scan.python.classes import Class
+from calculus.scan.python.construction import Bases
 from calculus.scan.python.containers import entries_of
-from calculus.scan.python.expressions import hint
 from calculus.scan.python.framework import Meaning, Meanings
 from calculus.scan.python.functions import Function, Partial
+from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
+from calculus.scan.python.names import hint
 from calculus.scan.python.values import (
     DATA,
     FOREIGN,
@@ -105,7 +107,7 @@ def _reader(is_raw: bool) -> Meaning:
     def read(m: Machine, args: Args) -> Value:
         subject, names = args.get(0), _names(args.get(1))
         if names is None:
-            special.may_read(m, subject)
+            escapes.may_read(m, subject)
             return Opaque("", max(Trust.LOOSE, getattr(subject, "trust", Trust.LOOSE)))
         get = subject.look_up if is_raw and isinstance(subject, Instance) else subject.attr
         return join(m.for_any(names, partial(get, m)), *args.positional[2:3])

@@ -10,8 +10,8 @@ from typing import cast
 
 from calculus.scan import costs
 from calculus.scan.python import escapes, special
+from calculus.scan.python.addresses import may_be_model_url
 from calculus.scan.python.machine import Machine
-from calculus.scan.python.operators import may_be_model_url
 from calculus.scan.python.values import (
     DATA,
     INERT,
@@ -123,7 +123,7 @@ def library_call(m: Machine, dotted: str, args: Args) -> Opaque:
             for value in args.positional:
                 special.shown(m, value, special.STR if name == "print" else special.REPR)
             special.may_call(m, [args.more or DATA], special.TEXT)
-            special.may_use(m, [args.named.get("file", DATA)])
+            escapes.may_use(m, [args.named.get("file", DATA)])
         elif name in ("debug", "info", "warning", "error"):
             special.may_call(m, args.values, special.TEXT)
         return Opaque(keys=keys_of(*args.values))

@@ -12,7 +12,8 @@ from functools import partial
 from math import prod
 from typing import Any
 
-from calculus.scan.python import special
+from calculus.scan.python import escapes, special
+from calculus.scan.python.addresses import may_be_model_url
 from calculus.scan.python.containers import Dict, List, entries_of
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
@@ -36,9 +37,6 @@ from calculus.scan.python.values import (
     text_of,
 )
 
-MODEL_URL = re.compile(
-    r"/chat/completions|/v1/(messages|responses|completions)|:(stream)?[gG]enerateContent|/api/(chat|generate)\b"
-)
 _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -94,11 +92,6 @@ def _pairs(left: Value, right: Value) -> list[tuple[Value, Value]]:
     return list(itertools.product(options(left), options(right)))
 
 
-def may_be_model_url(*parts: Value) -> bool:
-    every = (option for part in parts for option in options(part))
-    return any(getattr(o, "is_model_url", 0) or MODEL_URL.search(text_of(o) or "") for o in every)
-
-
 def _vague(*parts: Value) -> Opaque:
     trusts = (o.trust for part in parts for o in options(part) if isinstance(o, Opaque))
     return Opaque("", max([Trust.DATA, *trusts]), None, keys_of(*parts), may_be_model_url(*parts))
@@ -119,7 +112,7 @@ def text_method(m: Machine, subject: str, name: str, args: Args) -> Value:
     if m.special_names:
         special.may_call(m, args.values, special.ITERATION if name == "join" else special.TEXT)
     for value in args.values if name.startswith("format") and re.search(r"{\w*\.", subject) else ():
-        special.may_read(m, value)
+        escapes.may_read(m, value)
     given = [value.value for value in args.positional if isinstance(value, Const)]
     if name in _TEXT_METHODS and len(given) == len(args.values) and len(subject) <= _LONGEST:
         try:

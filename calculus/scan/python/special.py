@@ -9,7 +9,6 @@ from functools import cache, partial
 from typing import Any
 
 from calculus.scan import costs
-from calculus.scan.python import descriptors, escapes, subclasses
 from calculus.scan.python.containers import Dict, List
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import DATA, LOOSE, NONE, Args, Const, Opaque, Value, join, options
@@ -53,8 +52,6 @@ ITERATION = _names("iter next getitem len")
 COPYING = _names("copy deepcopy reduce reduce_ex getstate setstate getnewargs getnewargs_ex")
 # These run where the code that makes an object, or its class, is followed.
 _MAKING = _names("new init post_init del prepare init_subclass class_getitem set_name")
-# Libraries call these on whatever they take for a file or a mapping.
-_DUCK_TYPED = {"write", "flush", "read", "readline", "close", "aclose", "keys", "items", "values"}
 _BUILT_IN = {name for kind in (builtins, str, list, dict, set) for name in dir(kind)}
 
 
@@ -110,7 +107,7 @@ def apply(
     )
 
 
-def _instances(values: Iterable[Value], fields: bool) -> Iterator[Value]:
+def instances_in(values: Iterable[Value], fields: bool) -> Iterator[Value]:
     """Those among the values and in their containers; with `fields`, in dataclasses too."""
     pending, seen = list(values), set()
     while pending:
@@ -136,68 +133,16 @@ def _fields(instance: Any) -> list[Value]:
 def may_call(m: Machine, values: Iterable[Value], names: frozenset[str]) -> None:
     """Python may call these special methods of the values any number of times."""
     if wanted := sorted(m.special_names & names):
-        for instance in list(_instances(values, names is not ITERATION and names is not SIZE)):
+        for instance in list(instances_in(values, names is not ITERATION and names is not SIZE)):
             for name in wanted:
                 if defines(instance, [name]):
-                    _call_back(m, instance, name)
+                    call_any_times(m, instance, name)
 
 
-def may_use(m: Machine, values: Iterable[Value]) -> None:
-    """A library has the values, and may call what it expects of them any number of times."""
-    for instance in list(_instances(values, fields=True)):
-        owner = vars(instance)["owner"]
-        if owner.is_relevant:
-            _call_members(m, instance, partial(is_expected, subclasses.calls_back(owner)))
-
-
-def is_expected(is_subclass: bool, name: str) -> bool:
-    return is_implicit(name) or name in _DUCK_TYPED or (is_subclass and name[:2] != "__")
-
-
-def may_read(m: Machine, value: Value) -> None:
-    """Any of its attributes may be read, which may run a property or a descriptor."""
-    for instance in options(value):
-        if instance.is_instance:
-            _call_members(m, instance, _names("getattr getattribute").__contains__)
-
-
-def called_back(m: Machine, instance: Value) -> None:
-    """A framework may call any of the instance's ordinary methods, any number of times."""
-    _call_members(m, instance, lambda name: name[:2] != "__")
-
-
-def _call_members(m: Machine, instance: Any, is_called: Callable[[str], bool]) -> None:
-    is_plain, names = m.is_hurried and not _holds_code(instance), []
-    for name, member in instance.owner.members().items():
-        if descriptors.is_computed(member) or (member.is_live and is_called(name)):
-            function: Any = getattr(member, "function", member)
-            if (
-                is_plain
-                and getattr(function, "closure", True) is None
-                and not m.may_reach_model(function)
-            ):
-                m.assume("a method that leads to no model changes no count when a library calls it")
-            else:
-                names.append(name)
-    if not m.is_dry:
-        for name in names:
-            _call_back(m, instance, name)
-    elif names:  # none would be followed
-        m.ran_dry = True
-        for name in names:
-            m.unfollowed(name, Args(), "it lies too deep to follow")
-        escapes.havoc(m, [instance])
-
-
-def _holds_code(instance: Any) -> bool:
-    held = escapes.reachable(list(instance.attributes.values()))
-    return any(value.is_live for value in held)
-
-
-def _call_back(m: Machine, instance: Any, name: str) -> None:
+def call_any_times(m: Machine, instance: Any, name: str) -> None:
     def work() -> Value:
         method: Value = instance.method(m, name)
-        if method == NONE or descriptors.is_computed(instance.owner.find(name)):
+        if method == NONE or instance.owner.find(name).is_computed:
             return NONE
         return method.call(m, Args(more=join(instance, LOOSE)))
 

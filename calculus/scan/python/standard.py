@@ -22,6 +22,7 @@ from calculus.scan.python.containers import Dict, Entries, List, entries_from, e
 from calculus.scan.python.framework import Framework, Meanings
 from calculus.scan.python.functions import Function, Partial
 from calculus.scan.python.heap import Slots
+from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
@@ -67,7 +68,7 @@ means(
 
 @means("builtins.dict", "collections.OrderedDict")
 def _dict(m: Machine, args: Args) -> Value:
-    special.may_use(m, [option for option in options(args.get(0)) if option.is_instance])
+    escapes.may_use(m, [option for option in options(args.get(0)) if option.is_instance])
     return Dict(m, entries_from(m, args))
 
 
@@ -123,7 +124,7 @@ means("copy.deepcopy")(lambda m, args: copied(m, args.get(0), 5))
 
 @means("dataclasses.replace")
 def _changed(m: Machine, args: Args) -> Value:
-    if not isinstance(new := copied(m, args.get(0), 1), classes.Instance):
+    if not isinstance(new := copied(m, args.get(0), 1), Instance):
         return LOOSE
     new.attributes.update(args.named)
     if args.more_named:
@@ -137,7 +138,7 @@ def _model_copy(m: Machine, args: Args) -> Value:
     """Pydantic's, which runs no validators."""
     deep, update = args.get(None, "deep").truth(m), entries_of(m, args.get(None, "update"))
     new = copied(m, args.get(0), 5 if deep else 1)
-    if deep is None or update.rest or not isinstance(new, classes.Instance):
+    if deep is None or update.rest or not isinstance(new, Instance):
         return LOOSE
     for name, value in update.known.items():
         m.write(new.attributes, name, present(value, new.attr(m, str(name))))

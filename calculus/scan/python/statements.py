@@ -11,6 +11,8 @@ from calculus.core.resources import Amount
 from calculus.errors import LimitError
 from calculus.scan.python import (
     classes,
+    conditions,
+    construction,
     escapes,
     expressions,
     functions,
@@ -22,7 +24,10 @@ from calculus.scan.python import (
     variables,
 )
 from calculus.scan.python.containers import Dict, List
-from calculus.scan.python.machine import EFFORT, Frame, Machine
+from calculus.scan.python.frames import Frame
+from calculus.scan.python.instances import Instance
+from calculus.scan.python.machine import EFFORT, Machine
+from calculus.scan.python.names import hint
 from calculus.scan.python.state import EVERY_EXIT
 from calculus.scan.python.values import (
     DATA,
@@ -79,7 +84,7 @@ def _assign(m: Machine, node: ast.Assign | ast.AnnAssign) -> None:
         _make_calls(m, node.annotation)
     if node.value is not None:
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-        outer, m.target = m.target, expressions.hint(targets[0])
+        outer, m.target = m.target, hint(targets[0])
         try:
             value = expressions.evaluate(m, node.value)
         finally:
@@ -96,12 +101,12 @@ def _augment(m: Machine, node: ast.AugAssign) -> None:
         case ast.Name(name):
             old = variables.look_up(m, name)
             if (new := changed(old)) is not old:
-                variables.bind(m, name, new)
+                m.bind(name, new)
         case ast.Attribute(owner, name):
             subject, name = expressions.evaluate(m, owner), variables.attribute(m, name)
             escapes.set_attr(m, subject, name, named(changed(subject.attr(m, name)), name))
         case ast.Subscript(owner, index):
-            subject, key = expressions.evaluate(m, owner), expressions.index(m, index)
+            subject, key = expressions.evaluate(m, owner), variables.index(m, index)
             escapes.set_item(m, subject, key, changed(subject.item(m, key)))
 
 
@@ -115,7 +120,7 @@ def _for(m: Machine, node: ast.For) -> None:
     if counter := _counter(m, node.iter):
         return _for_count(m, node, body, *counter)
     since, source = len(m.deferred), expressions.evaluate(m, node.iter)
-    loops.for_each(m, source, body, expressions.hint(node.iter), lambda: execute(m, node.orelse))
+    loops.for_each(m, source, body, hint(node.iter), lambda: execute(m, node.orelse))
     lazy.used_up(m, source, since)
     lazy.advanced(m, source, since)
 
@@ -170,7 +175,7 @@ def _while(m: Machine, node: ast.While) -> None:
         )
 
     loops.while_loop(
-        m, lambda: expressions.branch(m, node.test, lambda: execute(m, node.body), finish), count
+        m, lambda: conditions.branch(m, node.test, lambda: execute(m, node.body), finish), count
     )
 
 
@@ -206,7 +211,7 @@ def _try(m: Machine, node: ast.Try | ast.TryStar) -> None:
         for earlier in node.handlers[: node.handlers.index(handler) + 1]:
             _make_calls(m, earlier.type)
         if handler.name:
-            variables.bind(m, handler.name, LOOSE)
+            m.bind(handler.name, LOOSE)
         return execute(m, handler.body)
 
     body = partial(execute, m, node.body)
@@ -218,8 +223,7 @@ def _try(m: Machine, node: ast.Try | ast.TryStar) -> None:
         if isinstance(node, ast.TryStar):
             return _guarded(m, body, [partial(_any_of, m, handlers)], node.orelse, False)
         broad = any(
-            h.type is None or expressions.hint(h.type) in ("Exception", "BaseException")
-            for h in node.handlers
+            h.type is None or hint(h.type) in ("Exception", "BaseException") for h in node.handlers
         )
         return _guarded(m, body, handlers, node.orelse, broad)
 
@@ -239,8 +243,8 @@ def _with(m: Machine, node: ast.With | ast.AsyncWith, start: int = 0) -> Value:
     if item.optional_vars:
         variables.assign(m, item.optional_vars, entered)
     body = partial(_with, m, node, start + 1)
-    if expressions.hint(item.context_expr) not in _SWALLOWING and not any(
-        o.swallows or isinstance(o, (classes.Instance, List)) for o in options(manager)
+    if hint(item.context_expr) not in _SWALLOWING and not any(
+        o.swallows or isinstance(o, (Instance, List)) for o in options(manager)
     ):
         return body()
 
@@ -272,7 +276,7 @@ def _match(m: Machine, node: ast.Match) -> None:
     def capture(clause: ast.match_case) -> None:
         for part in ast.walk(clause.pattern):
             if name := getattr(part, "name", None) or getattr(part, "rest", None):
-                variables.bind(m, name, subject if part is clause.pattern else captured)
+                m.bind(name, subject if part is clause.pattern else captured)
 
     def guard(clause: ast.match_case) -> Value:
         capture(clause)
@@ -282,7 +286,7 @@ def _match(m: Machine, node: ast.Match) -> None:
         capture(clause)
         return execute(m, clause.body)
 
-    special.may_use(m, [subject])
+    escapes.may_use(m, [subject])
     _any_of(m, [partial(guard, clause) for clause in node.cases if clause.guard])
     last = node.cases[-1]
     exhaustive = (
@@ -295,14 +299,14 @@ def _raise(m: Machine, node: ast.Raise) -> None:
     for part in filter(None, (node.exc, node.cause)):
         if isinstance(error := expressions.evaluate(m, part), classes.Class):
             error = error.call(m, Args())
-        special.may_use(m, [error])  # it escapes, since a handler knows nothing of it
+        escapes.may_use(m, [error])  # it escapes, since a handler knows nothing of it
         escapes.havoc(m, [error] if error.is_instance else [])
     m.leave("raise")
 
 
 def _assert(m: Machine, node: ast.Assert) -> None:
     """The path goes on even if the test fails, as it does under `python -O`."""
-    if not expressions.tested(m, expressions.evaluate(m, node.test)) and node.msg:
+    if not conditions.tested(m, expressions.evaluate(m, node.test)) and node.msg:
         _any_of(m, [partial(expressions.evaluate, m, node.msg)])
 
 
@@ -337,13 +341,13 @@ def _remove(m: Machine, subject: Dict, key: Value) -> Value:
 
 def _define(m: Machine, node: ast.FunctionDef | ast.ClassDef) -> None:
     if isinstance(node, ast.ClassDef):
-        made = classes.define(m, node)
+        made = construction.define(m, node)
     else:
         made, spec = functions.Function(m, node), node.args
         for parameter in (*spec.posonlyargs, *spec.args, *spec.kwonlyargs):
             _make_calls(m, parameter.annotation)
         _make_calls(m, node.returns)
-    variables.bind(m, node.name, functions.decorated(m, made, node.decorator_list))
+    m.bind(node.name, functions.decorated(m, made, node.decorator_list))
 
 
 def imported(m: Machine, node: ast.Import | ast.ImportFrom) -> None:
@@ -359,7 +363,7 @@ _RULES: dict[type, Callable[[Machine, Any], object]] = {
     ast.Assign: _assign,
     ast.AnnAssign: _assign,
     ast.AugAssign: _augment,
-    ast.If: lambda m, node: expressions.branch(
+    ast.If: lambda m, node: conditions.branch(
         m, node.test, lambda: execute(m, node.body), lambda: execute(m, node.orelse)
     ),
     ast.For: _for,

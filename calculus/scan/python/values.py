@@ -24,10 +24,16 @@ class Value:
     keys: frozenset[str] = _NO_KEYS
     is_live = False  # it is, or may hold, something that calls a model
     is_instance = False  # of one of the program's classes
+    is_class = False  # one of the program's
     is_routine = False  # a library's method, which code that is handed it may call
     is_editable = False  # it has settings that are changed in place, and not in slots
     swallows = False  # as a context manager, it may swallow an exception
     defers = ""  # what a call to it makes, if that is a `generator` or a `coroutine`
+
+    @property
+    def is_computed(self) -> bool:
+        """Whether reading it as a class's member runs the program's code."""
+        return False
 
     def attr(self, m: Machine, name: str) -> Value:
         method = getattr(self, f"do_{name}", None)

@@ -5,10 +5,13 @@ from __future__ import annotations
 import ast
 import builtins
 
-from calculus.scan.python import escapes, expressions, modules
+from calculus.scan.python import escapes, modules, special
 from calculus.scan.python.containers import List
+from calculus.scan.python.frames import Frame
 from calculus.scan.python.heap import Slots
-from calculus.scan.python.machine import Frame, Machine
+from calculus.scan.python.lists import Span
+from calculus.scan.python.machine import Machine
+from calculus.scan.python.names import mangled
 from calculus.scan.python.values import Const, Opaque, Trust, Value, named
 
 
@@ -29,11 +32,7 @@ def look_up(m: Machine, name: str) -> Value:
         return modules.resolved(m, scope[name])
     if hasattr(builtins, name):
         return m.libraries.external(f"builtins.{name}")
-    return modules.resolved(m, module.from_stars(m, name) or Opaque(name, Trust.FOREIGN))
-
-
-def mangled(class_name: str, name: str) -> str:
-    return f"_{class_name.lstrip('_')}{name}" if name[:2] == "__" != name[-2:] else name
+    return modules.resolved(m, modules.from_stars(m, module, name) or Opaque(name, Trust.FOREIGN))
 
 
 def attribute(m: Machine, name: str) -> str:
@@ -46,26 +45,30 @@ def attribute(m: Machine, name: str) -> str:
     return name
 
 
-def bind(m: Machine, name: str, value: Value) -> None:
-    m.assign(m.frame.shared.get(name, m.frame.variables), name, named(value, name))
-
-
 def assign(m: Machine, target: ast.expr, value: Value) -> None:
     match target:
         case ast.Name(name):
-            bind(m, name, value)
+            m.bind(name, value)
         case ast.Attribute(subject, name):
-            owner = expressions.evaluate(m, subject)
+            owner = m.evaluate(subject)
             escapes.set_attr(m, owner, attribute(m, name), named(value, name))
         case ast.Subscript(subject, key):
-            escapes.set_item(m, expressions.evaluate(m, subject), expressions.index(m, key), value)
+            escapes.set_item(m, m.evaluate(subject), index(m, key), value)
         case ast.Tuple(parts) | ast.List(parts):
             items = value.items(m)
             in_order = items.exact is not None and not any(
                 isinstance(p, ast.Starred) for p in parts
             )
-            for index, part in enumerate(parts):
+            for position, part in enumerate(parts):
                 if isinstance(part, ast.Starred):
                     assign(m, part.value, List(m, items.some()))
                 else:
-                    assign(m, part, List(m, items).item(m, Const(index if in_order else None)))
+                    assign(m, part, List(m, items).item(m, Const(position if in_order else None)))
+
+
+def index(m: Machine, node: ast.expr) -> Value:
+    key = m.evaluate(node)
+    if "__index__" in m.special_names:
+        parts = [key.start, key.stop, key.step] if isinstance(key, Span) else [key]
+        special.may_call(m, parts, special.NUMBER)
+    return key

@@ -1,12 +1,13 @@
-"""What a test's outcome shows about the variables and attributes that it names."""
+"""Tests and branches, and what an outcome shows about the names that were tested."""
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Callable
 
-from calculus.scan.python import classes, descriptors, expressions, operators, variables
+from calculus.scan.python import classes, operators, special, variables
 from calculus.scan.python.containers import Dict, List
+from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
@@ -21,9 +22,43 @@ from calculus.scan.python.values import (
 )
 
 
-def narrow(m: Machine, test: ast.expr, outcome: bool) -> None:
-    _narrow_local(m, test, outcome)
-    _narrow_shared(m, test, outcome)
+def tested(m: Machine, value: Value) -> bool | None:
+    truth = value.truth(m)
+    if truth is False and any(getattr(option, "maker", None) for option in options(value)):
+        return None  # an iterator is true even when it has nothing left
+    if truth is None and m.special_names:
+        special.apply(m, value, special.TRUTH)
+    return truth
+
+
+def _holds(m: Machine, test: ast.expr, start: int = 0) -> bool | None:
+    """`calls and n < 3` is surely false once `n` is 3, though its value is not known."""
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        return None if (truth := _holds(m, test.operand)) is None else not truth
+    if not isinstance(test, ast.BoolOp):
+        return tested(m, m.evaluate(test))
+    decisive, truth = isinstance(test.op, ast.Or), _holds(m, test.values[start])
+    if truth == decisive or start == len(test.values) - 1:
+        return truth
+    if truth is not None:
+        return _holds(m, test, start + 1)
+    rest = m.choose([lambda: Const(decisive), lambda: Const(_holds(m, test, start + 1))])
+    return decisive if rest == Const(decisive) else None
+
+
+def branch(
+    m: Machine, test: ast.expr, if_true: Callable[[], Value], if_false: Callable[[], Value]
+) -> Value:
+    truth = _holds(m, test)
+    if truth is not None:
+        return if_true() if truth else if_false()
+
+    def way(outcome: bool) -> Value:
+        _narrow_local(m, test, outcome)
+        _narrow_shared(m, test, outcome)
+        return if_true() if outcome else if_false()
+
+    return m.choose([lambda: way(True), lambda: way(False)])
 
 
 def _narrow_local(m: Machine, test: ast.expr, outcome: bool) -> None:
@@ -45,7 +80,7 @@ def _narrow_local(m: Machine, test: ast.expr, outcome: bool) -> None:
         case ast.Compare(ast.Name(name), [op], [other]) if not any(
             isinstance(n, (ast.Call, ast.Attribute, ast.NamedExpr)) for n in ast.walk(other)
         ):
-            against = expressions.evaluate(m, other)
+            against = m.evaluate(other)
 
             def kept(option: Value) -> Value:
                 if operators.compare(m, op, option, against).truth(m) not in (None, outcome):
@@ -73,10 +108,10 @@ def _narrow_shared(m: Machine, test: ast.expr, outcome: bool) -> None:
             slots = m.frame.shared[name]
         case ast.Attribute(ast.Name(owner), name) if outcome:
             holder, name = variables.look_up(m, owner), variables.attribute(m, name)
-            if not isinstance(holder, (classes.Class, classes.Instance)):
+            if not isinstance(holder, (classes.Class, Instance)):
                 return None
-            kind = holder.owner if isinstance(holder, classes.Instance) else holder
-            is_computed = any(map(descriptors.is_computed, options(kind.find(name) or NONE)))
+            kind = holder.owner if isinstance(holder, Instance) else holder
+            is_computed = any(member.is_computed for member in options(kind.find(name) or NONE))
             if is_computed or kind.metaclass or kind.find("__getattribute__"):
                 return None
             slots = holder.attributes

@@ -1,0 +1,16 @@
+"""Tells the address of a model's HTTP route from other text."""
+
+from __future__ import annotations
+
+import re
+
+from calculus.scan.python.values import Value, options, text_of
+
+MODEL_URL = re.compile(
+    r"/chat/completions|/v1/(messages|responses|completions)|:(stream)?[gG]enerateContent|/api/(chat|generate)\b"
+)
+
+
+def may_be_model_url(*parts: Value) -> bool:
+    every = (option for part in parts for option in options(part))
+    return any(getattr(o, "is_model_url", 0) or MODEL_URL.search(text_of(o) or "") for o in every)

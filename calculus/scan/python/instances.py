@@ -1,0 +1,278 @@
+"""Instances of the program's own classes."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Collection
+from functools import cache, partial
+
+from calculus.scan.python import (
+    descriptors,
+    escapes,
+    functions,
+    lazy,
+    libraries,
+    special,
+    subclasses,
+)
+from calculus.scan.python.classes import Class
+from calculus.scan.python.descriptors import Field, Property
+from calculus.scan.python.machine import Machine
+from calculus.scan.python.names import hint, mangled
+from calculus.scan.python.values import (
+    LOOSE,
+    MISSING,
+    NEVER,
+    NONE,
+    TRUE,
+    Args,
+    Const,
+    Items,
+    Native,
+    Num,
+    Opaque,
+    Trust,
+    Value,
+    join,
+    options,
+    present,
+)
+
+_BASE = "<base>"  # the slot for the library object that an instance extends
+_EXPOSED = "<exposed>"  # set once its `__dict__` has been taken, which may be written at any time
+
+
+class Instance(Value):
+    """If it `is_typical`, it is any instance: its fields are whatever their annotations allow."""
+
+    is_live = is_instance = True
+
+    def __init__(self, m: Machine, owner: Class, is_typical: bool = False) -> None:
+        self.owner, self.name, self.is_typical = owner, owner.name, is_typical
+        self.node = owner.node
+        self.attributes = m.slots(shows_missing=True)
+
+    def initialise(self, m: Machine, args: Args) -> Value:
+        """As a dataclass, a pydantic model or another library's class would."""
+        owner = self.owner
+        fields = owner.fields()
+        # Settings come from the environment too.
+        self.is_typical |= args.more_named or args.more is not None or owner.extends("BaseSettings")
+        positional = (name for name in fields if self._is_positional(name, fields[name][1]))
+        assign = self.store if owner.extends("BaseModel", "BaseSettings") else self.set_attr
+        for name, value in [*zip(positional, args.positional, strict=False), *args.named.items()]:
+            default = owner.find(name)
+            assign(
+                m, name, present(value, LOOSE if isinstance(default, Field) else default or NEVER)
+            )
+        for name in fields.keys() - self.attributes.keys() if not self.is_typical else ():
+            default = fields[name][0].find(name)
+            if isinstance(default, Field):
+                assign(m, name, default.default(m))
+            elif default and default is not owner.find(name):  # hidden by what is no field
+                assign(m, name, join(default, owner.find(name) or NEVER))
+        for base in owner.externals:
+            if isinstance(base, libraries.External) and base.meaning and not base.is_harmless:
+                m.write(self.attributes, _BASE, subclasses.base_of(m, self, owner, base, args))
+        if owner.calls_back:  # its constructor may keep the arguments, or use them
+            escapes.lend(m, args)
+        elif owner.may_be_false:  # a container, whose items are not followed
+            escapes.escape(m, args)
+            escapes.havoc(m, args.values)
+        return self.validate(m)
+
+    def _is_positional(self, name: str, annotation: ast.expr) -> bool:
+        default = self.owner.find(name)
+        if re.search(r"\b(ClassVar|KW_ONLY)\b", ast.unparse(annotation)):
+            return False
+        return not isinstance(default, Field) or default.is_positional
+
+    def validate(self, m: Machine) -> Value:
+        """Runs its validators, which may change any field that they mention."""
+        for owner in self.owner.lineage:
+            for name, mentioned in _validators(owner.node):
+                self.havoc(m, mentioned)
+                if isinstance(check := owner.find(name), functions.Function):
+                    takes_self = check.positional[:1] == ["self"]
+                    given = Args([self if takes_self else owner], more=LOOSE)
+                    m.spend(m.costed(partial(check.call, m, given))[1])
+        if finish := self.method(m, "__post_init__", "model_post_init"):
+            finish.call(m, Args())
+        return NONE
+
+    def referents(self) -> list[Value]:
+        known = self.owner.members() | self.attributes.copy()
+        return [value for name, value in known.items() if name != _BASE]
+
+    def havoc(self, m: Machine, names: Collection[str] | None = None) -> None:
+        """Code that we don't follow may have set these attributes, or any."""
+        if names is None:
+            members = self.owner.members() | self.attributes.copy()
+        else:
+            members = self.owner.named_members(names, self.attributes)
+        known = {
+            name: value.default(m) if isinstance(value, Field) else value
+            for name, value in members.items()
+            if name[0] != "<"
+        }
+        escapes.havoc_slots(m, self.attributes, known)
+
+    @property
+    def is_computed(self) -> bool:
+        return self.owner.find("__get__") is not None
+
+    @property
+    def base(self) -> Value | None:
+        base: Value | None = self.attributes.get(_BASE)
+        return base
+
+    def method(self, m: Machine, *names: str) -> Value | None:
+        found = next(filter(None, map(self.owner.find, names)), None)
+        return found and descriptors.bound(m, found, self, self.owner)
+
+    def attr(self, m: Machine, name: str) -> Value:
+        hook, member = self.method(m, "__getattribute__"), self.owner.find(name)
+        read = (
+            partial(hook.call, m, Args([Const(name)])) if hook else partial(self.look_up, m, name)
+        )
+        may_raise = hook or (member and member.is_computed)
+        if not (fallback := may_raise and self.method(m, "__getattr__")):
+            return read()
+        found, cost = m.costed(read)
+        m.spend(cost)
+        return m.choose([lambda: found, partial(fallback.call, m, Args([Const(name)]))])
+
+    def look_up(self, m: Machine, name: str) -> Value:
+        """As `object.__getattribute__`, and then `__getattr__`."""
+        own: Value = self.attributes.get(name, MISSING)
+        member = self.owner.find(name)
+        if own is MISSING:
+            found = self._inherited(m, name, member)
+        elif MISSING not in options(own):
+            found = own
+        elif member is None and not self.is_typical and not self.owner.find("__getattr__"):
+            found = present(own)
+        else:
+            found = m.choose([lambda: present(own), partial(self._inherited, m, name, member)])
+        if self.attributes.get(_EXPOSED) and escapes.is_data(found):
+            return join(found, Opaque(name, Trust.LOOSE))
+        return found
+
+    def _inherited(self, m: Machine, name: str, member: Value | None) -> Value:
+        if self.is_typical and name in self.owner.fields():
+            return join(self.owner.typed(m, name), member if member and member.is_live else NEVER)
+        if member is not None:
+            found = descriptors.bound(m, member, self, self.owner)
+            if isinstance(member, Property) and member.is_cached:
+                m.write(self.attributes, name, found)
+            return found
+        if name == "model_copy" and self.owner.extends("BaseModel", "BaseSettings"):
+            return functions.Partial(m.libraries.external("calc.model_copy"), Args([self]))
+        if name == "__class__":
+            return self.owner
+        if name == "__dict__":
+            escapes.havoc(m, [self])
+            m.write(self.attributes, _EXPOSED, TRUE)
+            return LOOSE
+        if name == "start" and self.owner.extends("Thread", "Process"):
+            run = partial(self.attr(m, "run").call, m, Args())
+            return Native(lambda m, args: lazy.Lazy(m, self.name, run).value)
+        if fallback := self.method(m, "__getattr__"):
+            return fallback.call(m, Args([Const(name)]))
+        if self.base:
+            return subclasses.inherited(m, self, self.base, name)
+        if name in self.owner.fields():
+            return self.owner.typed(m, name)
+        return subclasses.unknown_attr(self, name, max(Trust.LOOSE, self.owner.trust))
+
+    def set_attr(self, m: Machine, name: str, value: Value) -> None:
+        """To assign `MISSING` is to delete."""
+        given = [] if value is MISSING else [value]
+        if name == "__class__" and isinstance(value, Class):
+            escapes.called_back(m, Instance(m, value))
+        if hook := self.method(m, "__setattr__" if given else "__delattr__"):
+            hook.call(m, Args([Const(name), *given]))
+        else:
+            self.store(m, name, value)
+
+    def store(self, m: Machine, name: str, value: Value) -> None:
+        """As `object.__setattr__`."""
+
+        def through(member: Value) -> Value:
+            if writer := descriptors.writer(m, member, deletes=value is MISSING):
+                return writer.call(m, Args([self] if value is MISSING else [self, value]))
+            m.assign(self.attributes, name, value)
+            return NONE
+
+        m.for_any(options(self.owner.find(name) or NONE) or [NONE], through)
+
+    def call(self, m: Machine, args: Args) -> Value:
+        return (self.method(m, "__call__") or Opaque(self.name, Trust.FOREIGN)).call(m, args)
+
+    def item(self, m: Machine, key: Value) -> Value:
+        if method := self.method(m, "__getitem__"):
+            return method.call(m, Args([key]))
+        stored = super().item(m, key)
+        missing = self.method(m, "__missing__")
+        return (
+            m.choose([lambda: stored, partial(missing.call, m, Args([key]))]) if missing else stored
+        )
+
+    def set_item(self, m: Machine, key: Value, value: Value) -> None:
+        if method := self.method(m, "__setitem__"):
+            method.call(m, Args([key, value]))
+        else:
+            escapes.escape(m, Args([key, value]))
+
+    def items(self, m: Machine) -> Items:
+        methods = [found for name in ("__iter__", "__aiter__") if (found := self.method(m, name))]
+        made = m.for_any(methods, lambda method: method.call(m, Args())) if methods else self
+        if made is not self:
+            return made.items(m)
+        advance = self.method(m, "__next__", "__anext__", "__getitem__")
+        if not advance and self.owner.extends("NamedTuple"):
+            return Items.of(self.attr(m, name) for name in self.owner.fields())
+        if not advance:
+            return Items(None, LOOSE)
+        # The call that ends the loop is one more than there are items.
+        each = functions.Repeated(
+            advance, lambda m: 1 + m.unknown(f"len({self.name})", "how many items there are")
+        )
+        return Items(None, each.call(m, Args(more=Num(0, None))))
+
+    def truth(self, m: Machine) -> bool | None:
+        is_own = special.defines(self, special.TRUTH)
+        return None if is_own or self.owner.may_be_false else True
+
+    def havoc_reassigned(self, m: Machine) -> None:
+        """Its methods may have run, so what they assign may be anything."""
+        for name in [name for owner in self.owner.lineage for name in _assigned_later(owner.node)]:
+            if name in self.attributes:
+                m.write(
+                    self.attributes, name, join(self.attributes[name], Opaque(name, Trust.LOOSE))
+                )
+
+
+@cache
+def _validators(node: ast.ClassDef) -> list[tuple[str, set[str]]]:
+    return [
+        (method.name, set(re.findall(r"\w+", ast.dump(method))))
+        for method in node.body
+        if isinstance(method, ast.FunctionDef)
+        and any(hint(d).endswith("validator") for d in method.decorator_list)
+    ]
+
+
+@cache
+def _assigned_later(node: ast.ClassDef) -> list[str]:
+    methods = (
+        m for m in node.body if getattr(m, "name", "__init__") not in ("__init__", "__post_init__")
+    )
+    stores = (
+        n
+        for method in methods
+        for n in ast.walk(method)
+        if isinstance(n, ast.Attribute) and isinstance(n.ctx, ast.Store)
+    )
+    return list(dict.fromkeys(mangled(node.name, store.attr) for store in stores))
