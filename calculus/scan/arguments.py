@@ -14,7 +14,7 @@ from calculus.scan.python.functions import Function, Partial, Repeated
 from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.state import RAISE
-from calculus.scan.python.values import LOOSE, Args, Opaque, Trust, Value, join
+from calculus.scan.python.values import OBJECT, Args, Opacity, Opaque, Value, join
 from calculus.scan.slicing import Slice
 
 
@@ -51,7 +51,7 @@ class Caller:
         if owner is not function.owner and owner.find(function.name) is not function.owner.find(
             function.name
         ):
-            return LOOSE  # it has a method of its own by that name
+            return OBJECT  # it has a method of its own by that name
         receiver: Value = owner
         if function.kind != "classmethod":
             receiver = instance = Instance(m, owner, is_typical=True)
@@ -71,7 +71,7 @@ class Caller:
             if isinstance(made, Repeated) or (isinstance(made, Function) and made.closure):
                 value = m.through(RAISE, partial(Partial(made, Args(receiver)).call, m, args))
                 if function.node in m.called:
-                    return value or LOOSE
+                    return value or OBJECT
         return Partial(function, Args(receiver)).call(m, args)
 
     def arguments(self, function: Function, skip: int = 0) -> Args:
@@ -111,7 +111,7 @@ class Caller:
     def _forget_globals(self, module: Namespace) -> None:
         outline = self._code.outline(module.file)
         for name in outline.globals:
-            changed = join(module.variables.get(name, LOOSE), Opaque(name, Trust.LOOSE))
+            changed = join(module.variables.get(name, OBJECT), Opaque(name, Opacity.OBJECT))
             self._m.write(module.variables, name, changed)
 
     def _forget(self, symbol: Symbol) -> None:

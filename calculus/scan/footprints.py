@@ -39,8 +39,8 @@ from calculus.scan.python.values import (
     Items,
     Native,
     Num,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     keys_of,
@@ -111,7 +111,7 @@ class Footprint:
         self._is_reflective = self._opens_all = self._has_gaps = self.is_partial = False
         self.functions: list[object] = []
         self._values: dict[Any, bool] = {}  # and whether each is exposed
-        self._holders: dict[Value, None] = {}  # those that have attributes
+        self._with_attributes: dict[Value, None] = {}  # those that have attributes
         self._variables: dict[tuple[Slots, str], None] = {}  # that may be assigned
         self._pending: list[tuple[Value, bool]] = [(function, False)]
         self._receiver = (
@@ -144,7 +144,7 @@ class Footprint:
                         looked.pop(option, None)
             if not self._exposed.isdisjoint(("self", "cls")):
                 self._pending += [(v, True) for v in self._receiver if self._is_hidden(v)]
-            for holder in list(self._holders):
+            for holder in list(self._with_attributes):
                 if looked.get(holder) != len(self._code):
                     looked[holder] = len(self._code)
                     self._look_into(holder)
@@ -172,7 +172,7 @@ class Footprint:
         elif isinstance(value, functions.Function):
             parts = self._enter(value) if is_new else ()
         elif isinstance(value, (Instance, classes.Class, modules.Module)):
-            self._holders[value] = None
+            self._with_attributes[value] = None
             parts = getattr(getattr(value, "owner", value), "externals", ())
         elif isinstance(value, libraries.External):
             if packages.may_call_model(value.dotted) or (
@@ -255,7 +255,7 @@ class Footprint:
         """Whether it may call an unknown object, which may be a model or the program's own."""
         unresolved = sorted(self._methods - self._defined - BUILT_IN_METHODS)
         is_handed = any(
-            getattr(value, "trust", None) == Trust.FOREIGN
+            getattr(value, "opacity", None) == Opacity.FOREIGN
             for value in escapes.reachable(self._args.values)
         )
         return (
@@ -268,7 +268,7 @@ class Footprint:
         m, gives_objects = self._m, not self._own.gives_data
         for scope, name in self._variables:
             scope_value = present(scope.get(name, NEVER))
-            m.write(scope, name, join(scope_value, Opaque(name, Trust.LOOSE)))
+            m.write(scope, name, join(scope_value, Opaque(name, Opacity.OBJECT)))
         assigned = {name[1:] for name in self._assigned if name[0] == "."}
         may_edit = gives_objects or self._is_reflective or any(code.edits for code in self._code)
         for value, is_exposed in self._values.items():
@@ -276,7 +276,7 @@ class Footprint:
             if isinstance(value, (List, Dict)):
                 if is_exposed and may_edit:
                     escapes.edit(m, value)
-            elif value in self._holders:
+            elif value in self._with_attributes:
                 if is_open or assigned:
                     value.havoc(m, None if is_open else assigned)
             elif hasattr(value, "referents") and (may_edit or assigned):
@@ -285,7 +285,7 @@ class Footprint:
     def result(self) -> Value:
         each = Opaque(
             "",
-            Trust.DATA if self._own.gives_data else Trust.LOOSE,
+            Opacity.DATA if self._own.gives_data else Opacity.OBJECT,
             None,
             keys_of(*self._args.values),
         )

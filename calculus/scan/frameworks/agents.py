@@ -37,8 +37,8 @@ from calculus.scan.python.values import (
     Args,
     Const,
     Native,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     options,
@@ -83,11 +83,11 @@ class Agent(KeywordObject):
         return Tool(Native(use), checks_of(m, args))
 
 
-def _field(holder: Value, name: str, trust: Trust = Trust.DATA) -> Value:
+def _field(holder: Value, name: str, opacity: Opacity = Opacity.DATA) -> Value:
     def read(option: Value) -> Value:
         if isinstance(option, KeywordObject):
             return option.get(name)
-        return NONE if option == NONE else Opaque(name, trust)
+        return NONE if option == NONE else Opaque(name, opacity)
 
     return join(*map(read, options(holder)))
 
@@ -139,7 +139,7 @@ class _Run:
         ) or [FOREIGN]
 
     def setting(self, name: str) -> Value:
-        return _field(self._config, name, Trust.LOOSE)
+        return _field(self._config, name, Opacity.OBJECT)
 
     def _model_setting(self, agent: Agent, name: str) -> Value:
         own = _field(agent.get(AGENTS.holder), name)
@@ -203,8 +203,8 @@ class _Run:
         for option in options(hooks):
             if isinstance(option, Instance):
                 found += callbacks.hooks_of(self._m, option).values()
-            elif option != NONE and getattr(option, "trust", None) != Trust.INERT:
-                found.append(Opaque("hooks", Trust.FOREIGN))
+            elif option != NONE and getattr(option, "opacity", None) != Opacity.INERT:
+                found.append(Opaque("hooks", Opacity.FOREIGN))
         return found
 
     def guardrails(self, kind: str, agents: list[Value]) -> Term:
@@ -237,9 +237,9 @@ def run_agent(m: Machine, args: Args) -> Value:
         for session in options(args.get(None, "session")):
             if session.is_instance:
                 escapes.called_back(m, session)
-            elif getattr(session, "trust", None) == Trust.FOREIGN:
+            elif getattr(session, "opacity", None) == Opacity.FOREIGN:
                 m.unseen("session", why="the model calls of a session that can't be seen")
-        return _Result(trust=Trust.INERT, last=join(*reached))
+        return _Result(opacity=Opacity.INERT, last=join(*reached))
 
     return m.within(partial(entering, m, first, work), run_config=args.get(None, "run_config"))
 

@@ -19,8 +19,8 @@ from calculus.scan.python.values import (
     Args,
     Const,
     Native,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     options,
@@ -29,7 +29,7 @@ from calculus.scan.python.values import (
 
 means = Meanings()
 
-HOSTED_TOOL = Opaque("hosted tool", Trust.INERT)
+HOSTED_TOOL = Opaque("hosted tool", Opacity.INERT)
 
 means("agents.ModelSettings", "agents.RunConfig")(KeywordObject)
 means("agents.StopAtTools")(lambda m, args: Dict(m, entries_from(m, args)))

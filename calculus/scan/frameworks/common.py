@@ -17,12 +17,12 @@ from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine, Place
 from calculus.scan.python.values import (
     FALSE,
-    LOOSE,
     MISSING,
     NONE,
+    OBJECT,
     Args,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     options,
@@ -170,7 +170,8 @@ class KeywordObject(Value):
 
     def get(self, name: str, default: Value = NONE) -> Value:
         return present(
-            self.fields.get(name, MISSING), Opaque(name, Trust.LOOSE) if self.is_open else default
+            self.fields.get(name, MISSING),
+            Opaque(name, Opacity.OBJECT) if self.is_open else default,
         )
 
     def other_attr(self, m: Machine, name: str) -> Value:
@@ -253,7 +254,7 @@ def cost_of(m: Machine, ways: Iterable[Callable[[], Value]]) -> Term:
 def call_back(m: Machine, function: Value) -> Value:
     """A function that a framework calls, with arguments of its own."""
     return (
-        NONE if function in (NONE, FALSE) else function.call(m, Args(more=LOOSE, more_named=True))
+        NONE if function in (NONE, FALSE) else function.call(m, Args(more=OBJECT, more_named=True))
     )
 
 

@@ -8,10 +8,7 @@ from calculus.core.terms import Term
 from calculus.providers import clients
 from calculus.scan import costs
 from calculus.scan.frameworks import callbacks, selling
-from calculus.scan.frameworks.agent_loop import (
-    AgentLoop,
-    dearest_tool,
-)
+from calculus.scan.frameworks.agent_loop import AgentLoop, dearest_tool
 from calculus.scan.frameworks.common import (
     KeywordObject,
     Model,
@@ -36,9 +33,9 @@ from calculus.scan.python.values import (
     DATA,
     FOREIGN,
     INERT,
-    LOOSE,
     MISSING,
     NONE,
+    OBJECT,
     TRUE,
     Args,
     Const,
@@ -220,7 +217,7 @@ class Task(_Configured):
         return costs.seq([costs.repeat(attempts, attempt), called])
 
     def do_execute_sync(self, m: Machine, args: Args) -> Value:
-        agents = _agents(m, join(args.get(0, "agent"), self.get("agent"))) or _agents(m, LOOSE)
+        agents = _agents(m, join(args.get(0, "agent"), self.get("agent"))) or _agents(m, OBJECT)
 
         def work() -> Value:
             m.spend(costs.either(self.cost(m, agent, []) for agent in agents))

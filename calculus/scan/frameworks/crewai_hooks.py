@@ -6,7 +6,7 @@ from calculus.scan.frameworks import callbacks, langchain_tools
 from calculus.scan.python.framework import Meanings
 from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
-from calculus.scan.python.values import FOREIGN, LOOSE, Args, Native, Value
+from calculus.scan.python.values import FOREIGN, OBJECT, Args, Native, Value
 
 means = Meanings()
 
@@ -28,7 +28,7 @@ def _register(m: Machine, args: Args) -> Value:
         return Native(_register)
     m.assume(callbacks.CHANGE_NO_AGENT)
     # The instance of a class that is still being defined is not known.
-    given = Args([FOREIGN] if m.frame.is_class else [], more=LOOSE)
+    given = Args([FOREIGN] if m.frame.is_class else [], more=OBJECT)
     why = "how often CrewAI calls this hook or listener"
     m.repeat(lambda: hook.call(m, given), lambda: m.unknown(f"runs({hook.name})", why))
     return hook

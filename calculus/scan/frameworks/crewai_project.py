@@ -15,14 +15,14 @@ from calculus.scan.python.functions import Partial
 from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
-    LOOSE,
     NONE,
+    OBJECT,
     Args,
     Const,
     Items,
     Native,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     text_of,
 )
@@ -142,12 +142,12 @@ def _configs(m: Machine, instance: Instance, document: dict[str, Any] | None) ->
             return (
                 member.call(m, Args())
                 if member and key != "guardrail"
-                else member or (Const(given) if key in ("llm", "guardrail") else LOOSE)
+                else member or (Const(given) if key in ("llm", "guardrail") else OBJECT)
             )
-        return Const(given) if isinstance(given, (str, int, float, type(None))) else LOOSE
+        return Const(given) if isinstance(given, (str, int, float, type(None))) else OBJECT
 
     if document is None:
-        return Opaque("config", Trust.LOOSE)
+        return Opaque("config", Opacity.OBJECT)
     entries = {
         name: Dict(m, Entries({k: value(k, v) for k, v in fields.items()}))
         for name, fields in document.items()

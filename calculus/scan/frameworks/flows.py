@@ -24,13 +24,13 @@ from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
-    LOOSE,
     MISSING,
     NONE,
+    OBJECT,
     Args,
     Native,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     options,
     text_of,
@@ -42,7 +42,7 @@ MAX_METHOD_CALLS = Limit("max_method_calls", 100, "the flow's cycle")
 _ANY = "<any>"
 
 means("crewai.or_")(lambda m, args: List.of(m, args.values))
-means("crewai.and_")(lambda m, args: args.get(0, default=LOOSE))  # no oftener than its first
+means("crewai.and_")(lambda m, args: args.get(0, default=OBJECT))  # no oftener than its first
 
 
 class _Method(Value):
@@ -67,7 +67,7 @@ class _Method(Value):
 
 def _triggers(condition: Value) -> list[str]:
     if isinstance(condition, List):
-        return [name for part in condition.content.exact or [LOOSE] for name in _triggers(part)]
+        return [name for part in condition.content.exact or [OBJECT] for name in _triggers(part)]
     return (
         []
         if condition == NONE
@@ -110,7 +110,7 @@ class Flow(KeywordObject):
         self.place = built(m, self, "crewai", "flow")
 
     def other_attr(self, m: Machine, name: str) -> Value:
-        return Opaque(name, Trust.LOOSE if name == "state" else Trust.DATA, "flow")
+        return Opaque(name, Opacity.OBJECT if name == "state" else Opacity.DATA, "flow")
 
     def run_alone(self, m: Machine) -> Value:
         return self.do_kickoff(m, Args())
@@ -130,7 +130,7 @@ class Flow(KeywordObject):
         def each_once() -> Value:
             for name, method in methods.items():
                 result, spent = maybe(
-                    m, partial(found[name][1].call, m, Args([instance], more=LOOSE))
+                    m, partial(found[name][1].call, m, Args([instance], more=OBJECT))
                 )
                 labels[name] = (
                     {text_of(o) or _ANY for o in options(result) if o != NONE}

@@ -21,18 +21,18 @@ from calculus.scan.python.libraries import External
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.names import hint
 from calculus.scan.python.values import (
-    LOOSE,
     MISSING,
     NEVER,
     NONE,
+    OBJECT,
     TRUE,
     Args,
     Const,
     Items,
     Native,
     Num,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     as_num,
     is_inert,
@@ -49,9 +49,9 @@ OTHER_VALIDATORS = (
     "only the validators of a graph's own state class change a counter or call a model"
 )
 _WITH_MESSAGES = ("MessagesState", "AgentState")
-OVERWRITE = Opaque("__overwrite__", Trust.LOOSE)
+OVERWRITE = Opaque("__overwrite__", Opacity.OBJECT)
 _EDITED = "<edited>"
-_HANDED_BACK = Opaque("<handed back>", Trust.LOOSE)
+_HANDED_BACK = Opaque("<handed back>", Opacity.OBJECT)
 
 
 class _KeysRead(Slots):
@@ -118,7 +118,7 @@ class StateView(Dict):
         if isinstance(found, Property):
             return found.function.call(m, Args([self]))
         if not isinstance(found, Function) or found.kind in ("staticmethod", "classmethod"):
-            return Opaque(name, Trust.LOOSE, "state")
+            return Opaque(name, Opacity.OBJECT, "state")
         return Partial(found, Args([self]))
 
     def attr(self, m: Machine, name: str) -> Value:
@@ -241,7 +241,7 @@ class Schema:
 
     def _validate(self, owner: Class) -> Value:
         """A key that a validator may change is not followed."""
-        state, before = Instance(self._m, owner), Opaque("field", Trust.LOOSE, "state")
+        state, before = Instance(self._m, owner), Opaque("field", Opacity.OBJECT, "state")
         state.attributes.update(dict.fromkeys(self.reducers, before))
         self._m.spend(self._m.costed(partial(state.validate, self._m))[1])
         self.reducers.update(
@@ -267,8 +267,8 @@ class Schema:
                     *(List(m, o) if isinstance(o, Items) else o for o in options(values[key]))
                 )
             else:
-                content[key] = join(Opaque(key, Trust.LOOSE, None, frozenset([key])), MISSING)
-        return StateView(m, Entries(content, LOOSE))
+                content[key] = join(Opaque(key, Opacity.OBJECT, None, frozenset([key])), MISSING)
+        return StateView(m, Entries(content, OBJECT))
 
     def shown_to(self, function: Value, view: StateView, *declared: Value) -> StateView:
         """A node or a router that names a schema of its own sees only that schema's keys."""
@@ -293,7 +293,7 @@ class Schema:
         if not hidden:
             return view
         known = {k: join(v, MISSING) if k in hidden else v for k, v in view.first.known.items()}
-        narrow = StateView(self._m, Entries(known, LOOSE))
+        narrow = StateView(self._m, Entries(known, OBJECT))
         narrow.keys_read, narrow.classes = view.keys_read, classes
         return narrow
 
@@ -323,7 +323,7 @@ class Schema:
             if reducer in ("add", "messages"):
                 before = Const(0) if is_count else List(m)
             if is_saved:
-                before = LOOSE
+                before = OBJECT
             value = self._reduced(key, before, written.get(key))
             if is_count and any(isinstance(option, Opaque) for option in options(value)):
                 m.assume(f"the state's `{key}` does not start below 0")
@@ -353,26 +353,26 @@ class Schema:
         if new == _HANDED_BACK and reducer == "replace":  # a list may have been changed in place
             return new if any(isinstance(option, List) for option in options(old)) else old
         if any(map(_overwrites, options(new))):
-            return LOOSE
+            return OBJECT
         if reducer == "replace":
             return present(written, old)
         if reducer == "add":
-            if any(getattr(option, "trust", 0) >= Trust.LOOSE for option in options(new)):
+            if any(getattr(option, "opacity", 0) >= Opacity.OBJECT for option in options(new)):
                 m.assume("a state update from code that can't be seen holds no `Overwrite`")
             result = operators.binary(m, ast.Add(), present(old), new)
         elif reducer == "messages":
             added = [self._fresh_messages(option) for option in options(new)]
             counts = [count for count in added if count is not None]
             low = 0 if None in added else old.items(m).low + min(counts)
-            result = List(m, Items(None, LOOSE, low))
+            result = List(m, Items(None, OBJECT, low))
         else:
-            result = LOOSE
+            result = OBJECT
         return join(result, old) if MISSING in options(written) else result
 
     def _fresh_messages(self, value: Value) -> int | None:
         """How many it surely adds, or None if it may remove some. An old one replaces itself."""
         listed = value.content if isinstance(value, List) else Items.of([value])
-        if any(getattr(option, "trust", 0) >= Trust.LOOSE for option in options(listed.each)):
+        if any(getattr(option, "opacity", 0) >= Opacity.OBJECT for option in options(listed.each)):
             return None
         if self._m.sets_message_ids:
             return 0
@@ -403,7 +403,7 @@ class Schema:
             ):
                 return items
             high = items.high if isinstance(items.high, int) and items.high <= most else None
-            return Items(None, LOOSE, min(items.low, most + 1), high, key)
+            return Items(None, OBJECT, min(items.low, most + 1), high, key)
         if (number := as_num(value)) is None or (
             isinstance(value, Const) and -1 <= value.value <= most
         ):

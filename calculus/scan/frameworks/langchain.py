@@ -20,16 +20,16 @@ from calculus.scan.python.values import (
     DATA,
     FOREIGN,
     INERT,
-    LOOSE,
     MISSING,
     NEVER,
     NONE,
+    OBJECT,
     Args,
     Const,
     Items,
     Native,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     is_inert,
     join,
@@ -101,7 +101,7 @@ class Runnable(Value):
     )
 
     def do_predict(self, m: Machine, args: Args) -> Value:
-        return self.do_invoke(m, Args([LOOSE], {"callbacks": callbacks.given(args.named)}))
+        return self.do_invoke(m, Args([OBJECT], {"callbacks": callbacks.given(args.named)}))
 
     do_apredict = do_run = do_arun = do_predict
 
@@ -145,7 +145,7 @@ class Runnable(Value):
 
     def do_assign(self, m: Machine, args: Args) -> Value:
         return sequence(
-            [self, Dict(m, Entries(dict(args.named), LOOSE if args.more_named else None))]
+            [self, Dict(m, Entries(dict(args.named), OBJECT if args.more_named else None))]
         )
 
     def do_as_tool(self, m: Machine, args: Args) -> Value:
@@ -173,7 +173,7 @@ class Runnable(Value):
             "transform",
             "atransform",
         ):
-            return Opaque(name, Trust.FOREIGN, self.name)
+            return Opaque(name, Opacity.FOREIGN, self.name)
         return super().other_attr(m, name)
 
 
@@ -270,11 +270,11 @@ def invoke(m: Machine, runnable: Value, given: Value, config: Entries) -> Value:
                 lambda branch: invoke(m, branch, given, config),
                 "branches",
             )
-            return LOOSE
+            return OBJECT
         if is_inert(part):
             return DATA
         if methods := own_methods(m, part, "invoke", "ainvoke"):
-            return m.for_any(methods, lambda method: method.call(m, Args([given], more=LOOSE)))
+            return m.for_any(methods, lambda method: method.call(m, Args([given], more=OBJECT)))
         if isinstance(part, Instance) and part.base:
             return invoke(m, part.base, given, config)
         result = m.within(lambda: call_with_config(m, part, given, config), config=config)
@@ -282,7 +282,7 @@ def invoke(m: Machine, runnable: Value, given: Value, config: Entries) -> Value:
         return join(result, invoke(m, join(*returned), given, config)) if returned else result
 
     parts = [part for part in options(runnable) if part != NONE]
-    return m.for_any(parts, one) if parts else m.choose([lambda: LOOSE])
+    return m.for_any(parts, one) if parts else m.choose([lambda: OBJECT])
 
 
 def call_with_config(m: Machine, function: Value, given: Value, config: Entries) -> Value:
@@ -298,12 +298,12 @@ def call_with_config(m: Machine, function: Value, given: Value, config: Entries)
         spec = inner.node.args
         wanted = {argument.arg for argument in (*spec.args[1:], *spec.kwonlyargs)} - bound
         named = {
-            name: Opaque(name, Trust.LOOSE) for name in wanted & {"runtime", "store", "writer"}
+            name: Opaque(name, Opacity.OBJECT) for name in wanted & {"runtime", "store", "writer"}
         }
         if "writer" in named:
             named["writer"] = INERT
         if "config" in wanted:
-            named["config"] = Dict(m, Entries({"recursion_limit": MISSING, **config.known}, LOOSE))
+            named["config"] = Dict(m, Entries({"recursion_limit": MISSING, **config.known}, OBJECT))
     return function.call(m, Args([given], named))
 
 
@@ -340,7 +340,7 @@ class _CallbackManager(List):
         return self.replace(m, self.content.plus(Items.of([args.get(0, "handler")])))
 
 
-means("operator.itemgetter", "operator.attrgetter")(lambda m, args: Native(lambda m, args: LOOSE))
+means("operator.itemgetter", "operator.attrgetter")(lambda m, args: Native(lambda m, args: OBJECT))
 
 
 @means("langchain.RunnableLambda", "langchain.chain", "langgraph.RunnableCallable")
@@ -352,7 +352,7 @@ def _lambda(m: Machine, args: Args) -> Value:
 
 @means("langchain.LLMChain", "langchain.ConversationChain")
 def _legacy_chain(m: Machine, args: Args) -> Value:
-    memory = [Opaque("memory", Trust.FOREIGN)] if "memory" in args.named else []
+    memory = [Opaque("memory", Opacity.FOREIGN)] if "memory" in args.named else []
     chain = sequence([args.get(None, "llm"), *memory])
     return chain.do_with_config(m, Args([], {"callbacks": callbacks.given(args.named)}))
 
@@ -365,7 +365,7 @@ means(
 )(lambda m, args: sequence([Dict(m, entries_from(m, args))]))
 means("langchain.RunnablePassthrough")(lambda m, args: sequence(args.values))
 means("langchain.RunnableConfig")(lambda m, args: Dict(m, entries_from(m, args)))
-means("langchain.RemoveMessage")(lambda m, args: LOOSE)
+means("langchain.RemoveMessage")(lambda m, args: OBJECT)
 
 
 @means("langchain.RunnableWithMessageHistory")
@@ -374,7 +374,7 @@ def _with_history(m: Machine, args: Args) -> Value:
         for history in options(call_back(m, args.get(1, "get_session_history"))):
             if history.is_instance:  # it may summarise what it is given
                 escapes.called_back(m, history)
-        return invoke(m, parts[0], LOOSE, filled_in(config))
+        return invoke(m, parts[0], OBJECT, filled_in(config))
 
     return Chain([args.get(0, "runnable")], remembering, args.get(1, "get_session_history"))
 

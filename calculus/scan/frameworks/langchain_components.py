@@ -11,7 +11,7 @@ from calculus.scan.frameworks.langchain_models import chat_model, unknown_model
 from calculus.scan.python import escapes
 from calculus.scan.python.framework import Imported, Meaning
 from calculus.scan.python.machine import Machine
-from calculus.scan.python.values import INERT, LOOSE, Args, Opaque, Trust, Value, options
+from calculus.scan.python.values import INERT, OBJECT, Args, Opacity, Opaque, Value, options
 
 _CHAT_MODEL = re.compile(
     r"(Azure|Bedrock)?Chat(?!Prompt|Message|Result|Generation|Session|Loader)[A-Z]\w*"
@@ -35,20 +35,20 @@ def component(dotted: str) -> Meaning:
         parts = list(escapes.reachable(args.values)) if _COMPOSITE.search(dotted) else []
         holds_model = (
             any(isinstance(o, Runnable) for o in (*given, *parts))
-            or any(o.is_instance or getattr(o, "trust", None) == Trust.FOREIGN for o in parts)
+            or any(o.is_instance or getattr(o, "opacity", None) == Opacity.FOREIGN for o in parts)
             or any(o.is_live for o in parts if ".runnables." in dotted)
             or bool(args.named.keys() & {"llm", "chain", "agent"})
             or "from_llm" in dotted
         )
         if holds_model or _RUNS_MODELS.search(dotted):
-            return Opaque("", Trust.FOREIGN)
+            return Opaque("", Opacity.FOREIGN)
         if re.search("vectorstore|retriever|[eE]mbedding", dotted):
             m.assume("embeddings, images and audio are not counted")
         callbacks.around_run(m, callbacks.given(args.named))
         if any(o.is_live for o in given):
             escapes.escape(m, args)
         return (
-            LOOSE
+            OBJECT
             if "id" in args.named or dotted.endswith(("get_config", "get_runtime", "ensure_config"))
             else INERT
         )
@@ -61,5 +61,5 @@ def annotated(m: Machine, kind: Imported, name: str) -> Value | None:
         m.assume(f"`{name}` is a plain chat model, as its annotation says")
         return unknown_model(m)
     if re.search("Message|Config|Document|Saver|Store|Prompt|Embeddings", kind.name):
-        return Opaque(name, Trust.LOOSE if "Config" in kind.name else Trust.INERT)
+        return Opaque(name, Opacity.OBJECT if "Config" in kind.name else Opacity.INERT)
     return None

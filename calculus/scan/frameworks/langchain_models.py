@@ -23,8 +23,8 @@ from calculus.scan.python.values import (
     TRUE,
     Args,
     Const,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     options,
@@ -81,7 +81,7 @@ class ChatModel(Runnable):
         if name == "callbacks":
             return self._assigned.content.known[name]
         if name.endswith("client"):  # the provider's own
-            return Opaque(name, Trust.FOREIGN, self.name)
+            return Opaque(name, Opacity.FOREIGN, self.name)
         return super().other_attr(m, name)
 
     def do_bind(self, m: Machine, args: Args) -> ChatModel:

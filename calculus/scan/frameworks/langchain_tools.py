@@ -17,12 +17,12 @@ from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
-    LOOSE,
     NONE,
+    OBJECT,
     Args,
     Native,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     options,
@@ -50,7 +50,7 @@ class Tool(Runnable):
     def run(self, m: Machine, given: Value, config: Entries) -> Value:
         handle_errors(m, self._on_error)
         self.notify(m, self._handlers)
-        return self.function.call(m, Args(more=LOOSE, more_named=True))
+        return self.function.call(m, Args(more=OBJECT, more_named=True))
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         m.edits += 1
@@ -90,7 +90,7 @@ def _structured_tool(m: Machine, args: Args) -> Value:
         if value != NONE and text_of(value) is None
     ]
     on_error = join(*(args.named.get(name, NONE) for name in _ERROR_HANDLERS))
-    return Tool(join(*given) if given else LOOSE, on_error, callbacks.given(args.named))
+    return Tool(join(*given) if given else OBJECT, on_error, callbacks.given(args.named))
 
 
 def handle_errors(m: Machine, handler: Value) -> None:
@@ -133,16 +133,16 @@ def subclassed(m: Machine, instance: Value) -> Value | None:
 def use_tool(m: Machine, tool: Value) -> Value:
     """One call of a tool, as an agent makes it."""
     if isinstance(tool, Instance) and tool.method(m, "_run", "_arun"):
-        return _Subclassed(tool).run(m, LOOSE, NO_CONFIG)
+        return _Subclassed(tool).run(m, OBJECT, NO_CONFIG)
     if isinstance(tool, (Dict, Class)):
         return DATA
     if isinstance(tool, Opaque):
-        if tool.trust != Trust.INERT:
+        if tool.opacity != Opacity.INERT:
             return m.unseen("tools", why="the model calls of one tool that can't be seen")
         m.assume("tools from LangChain's own packages call no model")
         return DATA
     return invoke(
-        m, tool if isinstance(tool, (Runnable, Instance)) else Tool(tool), LOOSE, NO_CONFIG
+        m, tool if isinstance(tool, (Runnable, Instance)) else Tool(tool), OBJECT, NO_CONFIG
     )
 
 

@@ -34,17 +34,17 @@ from calculus.scan.python.functions import Partial, Repeated
 from calculus.scan.python.machine import Machine, Place
 from calculus.scan.python.values import (
     DATA,
-    LOOSE,
     MISSING,
     NONE,
+    OBJECT,
     TRUE,
     Args,
     Const,
     Items,
     Native,
     OneOf,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     options,
@@ -85,7 +85,7 @@ def _settings(m: Machine, config: Entries) -> dict[str, Value]:
     given = config.known.get("configurable")
     known = given.content.known if isinstance(given, Dict) else {}
     kept = {k: v for k, v in known.items() if isinstance(v, Const) and k != "thread_id"}
-    return {"configurable": Dict(m, Entries(kept, LOOSE))} if kept else {}
+    return {"configurable": Dict(m, Entries(kept, OBJECT))} if kept else {}
 
 
 class Workflow(Runnable):
@@ -105,7 +105,7 @@ class Workflow(Runnable):
     def run_alone(self, m: Machine) -> Value:
         def work() -> Value:
             m.assume(f"whatever runs it passes no `{_LIMIT}`")
-            return self.run(m, LOOSE, NO_CONFIG)
+            return self.run(m, OBJECT, NO_CONFIG)
 
         return self.top(m, work)
 
@@ -158,7 +158,7 @@ class Workflow(Runnable):
         if name in ("nodes", "channels", "builder"):
             m.assume(_NOT_EDITED)
         return Opaque(
-            name, Trust.INERT if name in ("get_graph", "aget_graph") else Trust.DATA, self.name
+            name, Opacity.INERT if name in ("get_graph", "aget_graph") else Opacity.DATA, self.name
         )
 
     def run(self, m: Machine, given: Value, config: Entries) -> Value:
@@ -244,7 +244,7 @@ class _OwnConfig(Value):
 
     def do_setdefault(self, m: Machine, args: Args) -> Value:
         self.set_item(m, args.get(0), args.get(1))
-        return LOOSE
+        return OBJECT
 
     def truth(self, m: Machine) -> bool | None:
         return None
@@ -287,7 +287,7 @@ class Builder(Value):
 
     def havoc(self, m: Machine) -> None:
         """Code that we can't see may have added anything."""
-        self._add(m, "node", [DATA], Node(Opaque("node", Trust.FOREIGN), Args()))
+        self._add(m, "node", [DATA], Node(Opaque("node", Opacity.FOREIGN), Args()))
 
     def other_attr(self, m: Machine, name: str) -> Value:
         return _Table(self, name) if name in _TABLES else super().other_attr(m, name)
@@ -431,7 +431,7 @@ class _Entrypoint(Workflow):
         self, m: Machine, given: Value, limit: Amount, config: Entries
     ) -> tuple[Value, bool]:
         m.spend(costs.step(self._function.name))
-        return call_with_config(m, self._function, LOOSE, config), False
+        return call_with_config(m, self._function, OBJECT, config), False
 
 
 def _retried(function: Value, args: Args) -> Value:
@@ -441,7 +441,7 @@ def _retried(function: Value, args: Args) -> Value:
 means("langgraph.entrypoint")(
     lambda m, given: Native(lambda m, args: _Entrypoint(m, _retried(args.get(0), given)))
 )
-means("langgraph.entrypoint.final")(lambda m, args: LOOSE)
+means("langgraph.entrypoint.final")(lambda m, args: OBJECT)
 
 
 @means("langgraph.task")

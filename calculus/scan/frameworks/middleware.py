@@ -20,13 +20,13 @@ from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     INERT,
-    LOOSE,
     NONE,
+    OBJECT,
     Args,
     Const,
     Native,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     options,
@@ -71,7 +71,7 @@ class ModelRequest(KeywordObject):
         return ModelRequest(m, Args([], {**self.fields, **args.named}, None, args.more_named))
 
     def other_attr(self, m: Machine, name: str) -> Value:
-        return self.get(name, Opaque(name, Trust.LOOSE, "request"))
+        return self.get(name, Opaque(name, Opacity.OBJECT, "request"))
 
 
 class _Middleware(KeywordObject):
@@ -119,9 +119,9 @@ def ask(m: Machine, model: Value, settings: Value = NONE) -> Value:
         if isinstance(option, Runnable):
             given = entries_of(m, settings)
             option = option.do_bind(m, Args([], dict(given.known), None, given.rest is not None))
-        return invoke(m, option, LOOSE, NO_CONFIG)
+        return invoke(m, option, OBJECT, NO_CONFIG)
 
-    m.for_any([option for option in options(model) if option != NONE] or [LOOSE], one)
+    m.for_any([option for option in options(model) if option != NONE] or [OBJECT], one)
     return REPLY
 
 

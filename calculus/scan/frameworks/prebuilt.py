@@ -8,10 +8,7 @@ from functools import partial
 from calculus.core.resources import Amount, lesser
 from calculus.core.terms import Term
 from calculus.scan import costs
-from calculus.scan.frameworks.agent_loop import (
-    AgentLoop,
-    for_each_tool_call,
-)
+from calculus.scan.frameworks.agent_loop import AgentLoop, for_each_tool_call
 from calculus.scan.frameworks.common import (
     built,
     call_back,
@@ -32,16 +29,16 @@ from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
     INERT,
-    LOOSE,
     MISSING,
     NEVER,
     NONE,
+    OBJECT,
     Args,
     Const,
     Items,
     Native,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     options,
@@ -57,7 +54,7 @@ def _tool_call(m: Machine, tools: list[Value], wrappers: list[Value]) -> tuple[V
     if not tools:
         return NEVER, costs.FREE
     ways: list[Callable[[], Value]] = [*(partial(use_tool, m, t) for t in tools), lambda: NONE]
-    result, cost = m.repeatedly(lambda: wrapped(m, wrappers, lambda _: m.choose(ways), LOOSE))
+    result, cost = m.repeatedly(lambda: wrapped(m, wrappers, lambda _: m.choose(ways), OBJECT))
     commands = join(*(option for option in options(result) if isinstance(option, Command)))
     return commands, cost
 
@@ -74,7 +71,7 @@ class ToolNode(Runnable):
 
             def handled(m: Machine, args: Args) -> Value:
                 handle_errors(m, on_error)
-                return args.get(1).call(m, Args([LOOSE]))
+                return args.get(1).call(m, Args([OBJECT]))
 
             self.wrappers.append(Native(handled))
 
@@ -168,8 +165,13 @@ class Agent(Workflow):
         result = Dict(
             m,
             Entries(
-                {"messages": Opaque("messages", Trust.LOOSE), "__interrupt__": join(DATA, MISSING)},
-                LOOSE if "state_schema" in args.named or is_structured or layers.may_loop else None,
+                {
+                    "messages": Opaque("messages", Opacity.OBJECT),
+                    "__interrupt__": join(DATA, MISSING),
+                },
+                OBJECT
+                if "state_schema" in args.named or is_structured or layers.may_loop
+                else None,
             ),
         )
         return join(result, *upward), may_loop and layers.limit is None
@@ -177,7 +179,7 @@ class Agent(Workflow):
     def _around_each_turn(self, m: Machine, layers: Layers, config: Entries) -> Term:
         def run(hook: Value) -> Value:
             if isinstance(hook, Runnable):
-                return invoke(m, hook, LOOSE, config)
+                return invoke(m, hook, OBJECT, config)
             return call_back(m, hook)
 
         names = ("prompt", "state_modifier", "pre_model_hook", "post_model_hook")
@@ -194,5 +196,5 @@ means("langchain.create_agent")(lambda m, args: Agent(m, args, Const(9999)))
 
 @means("deepagents.create_deep_agent")
 def _deep_agent(m: Machine, args: Args) -> Value:
-    named = {**args.named, "middleware": List.of(m, [LOOSE])}
+    named = {**args.named, "middleware": List.of(m, [OBJECT])}
     return Agent(m, Args(args.positional, named, args.more, args.more_named), Const(10_007))

@@ -14,9 +14,7 @@ from typing import NamedTuple
 from calculus.core.resources import Amount
 from calculus.core.terms import Term
 from calculus.scan import costs
-from calculus.scan.frameworks.common import (
-    members,
-)
+from calculus.scan.frameworks.common import members
 from calculus.scan.frameworks.graph_parts import (
     NOWHERE,
     START,
@@ -34,12 +32,12 @@ from calculus.scan.frameworks.walks import Walks, walks
 from calculus.scan.python.containers import Entries, List
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
-    LOOSE,
     MISSING,
     NONE,
+    OBJECT,
     Const,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     options,
@@ -95,10 +93,10 @@ def run(
         m,
         Entries(
             {
-                key: join(Opaque(key, Trust.LOOSE), MISSING)
+                key: join(Opaque(key, Opacity.OBJECT), MISSING)
                 for key in (*schema.reducers, "__interrupt__")
             },
-            None if shape.schema != NONE and schema.is_whole else LOOSE,
+            None if shape.schema != NONE and schema.is_whole else OBJECT,
         ),
     )
     result.unwritten = frozenset(

@@ -6,16 +6,8 @@ from collections.abc import Callable
 
 from calculus.scan import costs
 from calculus.scan.frameworks import callbacks
-from calculus.scan.frameworks.agent_loop import (
-    AgentLoop,
-    dearest_tool,
-)
-from calculus.scan.frameworks.common import (
-    built,
-    cost_of,
-    may_be_set,
-    members,
-)
+from calculus.scan.frameworks.agent_loop import AgentLoop, dearest_tool
+from calculus.scan.frameworks.common import built, cost_of, may_be_set, members
 from calculus.scan.frameworks.graph_parts import START
 from calculus.scan.frameworks.langchain import Runnable, invoke, sequence
 from calculus.scan.frameworks.langchain_tools import use_tool
@@ -27,12 +19,12 @@ from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
     INERT,
-    LOOSE,
     MISSING,
+    OBJECT,
     Args,
     Const,
+    Opacity,
     Opaque,
-    Trust,
     Value,
 )
 
@@ -62,7 +54,7 @@ def _team(m: Machine, agents: Value, lead: Value | None) -> Value:
 @means("langgraph.create_supervisor")
 def _supervisor(m: Machine, args: Args) -> Value:
     if may_be_set(m, args.get(None, "parallel_tool_calls")):
-        return Opaque("supervisor", Trust.FOREIGN)
+        return Opaque("supervisor", Opacity.FOREIGN)
     tools = List.of(m, [INERT, *members(m, args.get(None, "tools"))])
     m.assume("a supervisor hands off to one agent at a time")
     lead = Agent(m, Args([], {**args.named, "tools": tools}, None, args.more_named))
@@ -93,7 +85,7 @@ class _Executor(Runnable):
         args = self._args
         m.mark_as_run(self.place)
         self.notify(m, callbacks.given(args.named))
-        asking = cost_of(m, [lambda: invoke(m, args.get(0, "agent"), LOOSE, config)])
+        asking = cost_of(m, [lambda: invoke(m, args.get(0, "agent"), OBJECT, config)])
         loop = AgentLoop(
             request=asking,
             tool=dearest_tool(m, members(m, args.get(1, "tools")), use_tool),

@@ -26,13 +26,13 @@ from calculus.scan.python.containers import Dict, Entries, List
 from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
-    LOOSE,
     MISSING,
     NEVER,
     NONE,
+    OBJECT,
     Const,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     keys_of,
@@ -128,7 +128,7 @@ class Visitor:
             runs.append(run := self._interpret(name, known))
         # That run may have changed the lists that it read.
         read = {k: v for k, v in run.view.first.known.items() if k in run.view.keys_read.asked}
-        return Entries({**view.first.known, **read}, LOOSE), run.results, run.cost
+        return Entries({**view.first.known, **read}, OBJECT), run.results, run.cost
 
     def _interpret(self, name: str, known: Known | None) -> _Run:
         node, values = self.shape.nodes[name], dict(known or ())
@@ -187,7 +187,7 @@ class Visitor:
             if isinstance(action, Runnable):
                 if action.is_state_graph:
                     return self._enter(action, self.schema.shown_to(action, view, *declared))
-                return action.run(m, LOOSE, self.config)
+                return action.run(m, OBJECT, self.config)
             if isinstance(action, Instance) and not action.method(m, "__call__"):
                 return invoke(m, action, view, self.config)
             shown = self.schema.shown_to(action, view, *declared)
@@ -209,7 +209,7 @@ class Visitor:
         """It is shown only the lists that it needs, or each new state would explore it again."""
         m, wanted = self.m, sorted(self._sized.get(subgraph, ()))
         known = {key: value for key in wanted if isinstance(value := view.first.get(key), List)}
-        result = subgraph.run(m, Dict(m, Entries(known, LOOSE)) if known else LOOSE, self.config)
+        result = subgraph.run(m, Dict(m, Entries(known, OBJECT)) if known else OBJECT, self.config)
         view.keys_read.ask(wanted)
         if not isinstance(result, Output):
             return result
@@ -228,7 +228,7 @@ class Visitor:
                 if isinstance(c, Command)
             ]
             if not commands:
-                if getattr(result, "trust", None) == Trust.FOREIGN:
+                if getattr(result, "opacity", None) == Opacity.FOREIGN:
                     m.assume("code that can't be seen returns no `Command`")
                 plain.append(self.schema.entries(result))
             for command in commands:
@@ -241,7 +241,7 @@ class Visitor:
                     every = self.ways.read(join(*(c.get("goto") for c in commands)))
                     sends = any(way.sent for way in every)
                     copies = m.length(result.content, "commands") if sends else 1
-                    found.append((Entries({}, LOOSE), self.ways.some_of(every, copies)))
+                    found.append((Entries({}, OBJECT), self.ways.some_of(every, copies)))
                 else:
                     found.append((self.schema.entries(command.get("update")), ways))
         if len(plain) > 1 and not self.schema.followed:

@@ -17,14 +17,14 @@ from calculus.scan.python.framework import Meaning, Meanings
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
-    LOOSE,
     NONE,
+    OBJECT,
     Args,
     Const,
     Items,
     Num,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     as_num,
     hull,
@@ -192,7 +192,7 @@ def _tuples(m: Machine, columns: list[Items]) -> Value:
 
 @_iterator("builtins.zip")
 def _zip(m: Machine, args: Args) -> Value:
-    return _tuples(m, [value.items(m) for value in args.positional]) if not args.more else LOOSE
+    return _tuples(m, [value.items(m) for value in args.positional]) if not args.more else OBJECT
 
 
 @_iterator("builtins.enumerate")
@@ -209,7 +209,7 @@ def mapped(m: Machine, args: Args) -> Value:
 
     def apply(row: Value) -> Value:
         given = row.items(m)
-        call = Args(list(given.exact or ()), more=None if given.exact else LOOSE)
+        call = Args(list(given.exact or ()), more=None if given.exact else OBJECT)
         return made.do_append(m, Args([lazy.call(m, args.get(0), call)]))
 
     loops.for_each(m, rows, apply, "")
@@ -231,7 +231,7 @@ def _filter(m: Machine, args: Args) -> Value:
 def _product(m: Machine, args: Args) -> Value:
     repeat = whole_of(args.get(None, "repeat", default=Const(1)))
     if args.more or repeat is None or not 0 <= repeat <= _MOST_FACTORS:
-        return LOOSE
+        return OBJECT
     columns = [value.items(m) for value in args.positional] * repeat
     sizes = [column.high for column in columns if isinstance(column.high, int)]
     high = prod(sizes) if len(sizes) == len(columns) else None
@@ -253,7 +253,7 @@ def _any_item(m: Machine, args: Args) -> Value:
 def _extreme(least: bool) -> Meaning:
     def extreme(m: Machine, args: Args) -> Value:
         if args.more is not None:
-            return join(escapes.escape(m, args), LOOSE)
+            return join(escapes.escape(m, args), OBJECT)
         if len(args.positional) < 2 or args.named:
             source = args.get(0) if len(args.positional) == 1 else List.of(m, args.positional)
             ordered = _reordered(m, Args([source], args.named))
@@ -300,7 +300,9 @@ def _int(m: Machine, args: Args) -> Value:
 def _str(m: Machine, args: Args) -> Value:
     value = special.shown(m, args.get(0, default=Const("")), special.STR)
     return (
-        replace(value, trust=Trust.DATA) if isinstance(value, Opaque) else operators.text([value])
+        replace(value, opacity=Opacity.DATA)
+        if isinstance(value, Opaque)
+        else operators.text([value])
     )
 
 

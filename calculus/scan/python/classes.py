@@ -17,17 +17,17 @@ from calculus.scan.python.names import hint, mangled
 from calculus.scan.python.state import T
 from calculus.scan.python.values import (
     FALSE,
-    LOOSE,
     MISSING,
     NEVER,
     NONE,
+    OBJECT,
     TRUE,
     Args,
     Const,
     Items,
     Native,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     options,
@@ -138,20 +138,20 @@ class Class(Code):
             return m.libraries.external("builtins.object.__new__")
         if name.startswith(("model_validate", "parse_", "model_construct")):
             return Native(lambda m, args: self.any_instance(m))
-        return Const(self.name) if name == "__name__" else Opaque(name, self.trust, self.name)
+        return Const(self.name) if name == "__name__" else Opaque(name, self.opacity, self.name)
 
     @property
-    def trust(self) -> Trust:
+    def opacity(self) -> Opacity:
         """Of what it inherits from libraries."""
         plain = all(
             isinstance(base, libraries.External) and base.is_harmless for base in self.externals
         )
-        return Trust.DATA if plain else Trust.FOREIGN
+        return Opacity.DATA if plain else Opacity.FOREIGN
 
     @property
     def calls_back(self) -> bool:
         """Whether it extends a well-known class that may call any of its methods."""
-        is_known = self.trust == Trust.DATA
+        is_known = self.opacity == Opacity.DATA
         return is_known and not all(_PASSIVE.fullmatch(base.name) for base in self.externals)
 
     @property
@@ -160,14 +160,14 @@ class Class(Code):
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         if hook := self.metaclass and self.metaclass.find("__setattr__"):
-            hook.call(m, Args([self, Const(name), present(value, LOOSE)]))
+            hook.call(m, Args([self, Const(name), present(value, OBJECT)]))
         else:
             self.store(m, name, value)
 
     def store(self, m: Machine, name: str, value: Value) -> None:
         # A path that does not assign it goes on finding what it inherits.
         inherited = self.find(name, after=self) or NEVER
-        value = present(value, LOOSE if inherited == NEVER else inherited)
+        value = present(value, OBJECT if inherited == NEVER else inherited)
         m.assign(
             self.attributes, name, value if name in self.attributes else join(inherited, value)
         )
@@ -183,10 +183,10 @@ class Class(Code):
     def item(self, m: Machine, key: Value) -> Value:
         if self.find("__class_getitem__"):
             return self.attr(m, "__class_getitem__").call(m, Args([key]))
-        return LOOSE if self.extends(*ENUMS) or self.metaclass else self
+        return OBJECT if self.extends(*ENUMS) or self.metaclass else self
 
     def items(self, m: Machine) -> Items:
-        return Items(None, LOOSE, 0, None if self.metaclass else len(self.attributes))
+        return Items(None, OBJECT, 0, None if self.metaclass else len(self.attributes))
 
     def call(self, m: Machine, args: Args) -> Value:
         if self.metaclass and (hook := self.metaclass.find("__call__")):

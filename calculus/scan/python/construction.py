@@ -12,14 +12,14 @@ from calculus.scan.python.containers import Dict, List
 from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
-    LOOSE,
     NONE,
+    OBJECT,
     Args,
     Const,
     Entries,
     Items,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     options,
@@ -53,7 +53,7 @@ def define(m: Machine, node: ast.ClassDef) -> Value:
             if special.is_implicit(name) and name != "__call__":
                 escapes.call_back(m, functions.Partial(member, Args([made])))
     elif given.is_live:
-        result = join(made, given.call(m, Args(more=LOOSE)))
+        result = join(made, given.call(m, Args(more=OBJECT)))
     return result
 
 
@@ -68,7 +68,7 @@ class Bases(List):
 class _Constructor(Class):
     def typed(self, m: Machine, name: str) -> Value:
         if name not in (fields := self.fields()):
-            return Opaque(name, Trust.LOOSE)
+            return Opaque(name, Opacity.OBJECT)
         owner, annotation = fields[name]
         return owner.at_home(m, lambda: declared.value_of(m, annotation, name))
 
@@ -76,11 +76,11 @@ class _Constructor(Class):
         if self.extends("TypedDict", "RunnableConfig"):
             return m.libraries.external("builtins.dict").call(m, args)
         if self.extends(*ENUMS):
-            return LOOSE
+            return OBJECT
         if not (new := self.find("__new__")):
             return self._initialised(m, args, Instance(m, self))
         made = functions.Partial(new, Args([self])).call(m, args)
-        return m.for_any(options(made) or [LOOSE], partial(self._initialised, m, args))
+        return m.for_any(options(made) or [OBJECT], partial(self._initialised, m, args))
 
     def _initialised(self, m: Machine, args: Args, made: Value) -> Value:
         if isinstance(made, Opaque):  # it may be one of this class

@@ -8,10 +8,10 @@ from calculus.scan.python import classes, libraries
 from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.names import hint
-from calculus.scan.python.values import NONE, Const, Opaque, Trust, Value, join, options
+from calculus.scan.python.values import NONE, Const, Opacity, Opaque, Value, join, options
 
 _PLAIN = {"str", "int", "float", "bool", "bytes", "Path", "UUID", "datetime"}
-_HOLDERS = {
+_CONTAINERS = {
     "list",
     "List",
     "dict",
@@ -60,28 +60,28 @@ def value_of(m: Machine, node: ast.expr | None, name: str) -> Value:
                 )
             if kind in ("Annotated", "NotRequired", "Required") and parts:
                 return value_of(m, parts[0], name)
-            if kind in _HOLDERS and parts:
+            if kind in _CONTAINERS and parts:
                 plain = hint(parts[-1]) in _PLAIN
-                return Opaque(name, Trust.DATA if plain else Trust.LOOSE)
+                return Opaque(name, Opacity.DATA if plain else Opacity.OBJECT)
             return value_of(m, base, name)
         case ast.Name() | ast.Attribute():
-            if (kind := hint(node)) in _PLAIN | _HOLDERS:
-                return Opaque(name, Trust.DATA if kind in _PLAIN else Trust.LOOSE)
+            if (kind := hint(node)) in _PLAIN | _CONTAINERS:
+                return Opaque(name, Opacity.DATA if kind in _PLAIN else Opacity.OBJECT)
             return _instance_of(m, m.evaluate(node), name)
-    return Opaque(name, Trust.FOREIGN)
+    return Opaque(name, Opacity.FOREIGN)
 
 
 def _instance_of(m: Machine, kind: Value, name: str) -> Value:
     if isinstance(kind, classes.Class):
         if kind.extends("TypedDict", "Enum", "StrEnum", "MessagesState"):
-            return Opaque(name, Trust.LOOSE)
+            return Opaque(name, Opacity.OBJECT)
         if kind.fields() and not kind.find("__init__"):
             return Instance(m, kind, is_typical=True)
-        return Opaque(name, Trust.LOOSE)
+        return Opaque(name, Opacity.OBJECT)
     if isinstance(kind, libraries.External):
         annotated = kind.framework and kind.framework.annotated
         if annotated and (found := annotated(m, kind, name)):
             return found
         if kind.is_harmless and kind.name not in ("Any", "Callable", "object"):
             return Opaque(name)
-    return Opaque(name, Trust.FOREIGN)
+    return Opaque(name, Opacity.FOREIGN)

@@ -8,7 +8,7 @@ from typing import Any
 
 from calculus.scan.python import functions, special
 from calculus.scan.python.machine import Machine
-from calculus.scan.python.values import LOOSE, NONE, Args, Native, OneOf, Opaque, Trust, Value
+from calculus.scan.python.values import NONE, OBJECT, Args, Native, OneOf, Opacity, Opaque, Value
 
 _CLASS_METHODS = ("__init_subclass__", "__class_getitem__")
 
@@ -21,10 +21,10 @@ class Field(Value):
 
     def default(self, m: Machine) -> Value:
         if self.given.named.keys() & {"alias", "validation_alias"}:  # set under another name
-            return LOOSE
+            return OBJECT
         factory = self.given.get(None, "default_factory")
         if factory == NONE:
-            return self.given.get(0, "default", default=LOOSE)
+            return self.given.get(0, "default", default=OBJECT)
         return factory.call(m, Args())
 
     @property
@@ -47,7 +47,7 @@ class Property(Value):
         if name in parts:
             return Native(partial(self._with, parts[name]))
         known = {"fget": self.function, "fset": self.fset, "fdel": self.fdel}
-        return known.get(name, Opaque(name, Trust.FOREIGN, "property"))
+        return known.get(name, Opaque(name, Opacity.FOREIGN, "property"))
 
     def _with(self, part: str, m: Machine, args: Args) -> Value:
         change: dict[str, Any] = {part: args.get(0)}
@@ -57,7 +57,7 @@ class Property(Value):
 def bound(m: Machine, member: Value, instance: Value | None, owner: Value) -> Value:
     """Reads a member of the class `owner`, through `instance` if there is one."""
     if isinstance(member, OneOf):
-        return m.for_any(member.options or [LOOSE], lambda o: bound(m, o, instance, owner))
+        return m.for_any(member.options or [OBJECT], lambda o: bound(m, o, instance, owner))
     if isinstance(member, Field):
         return member.default(m)
     if isinstance(member, Property):

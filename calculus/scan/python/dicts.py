@@ -10,16 +10,16 @@ from calculus.scan.python.lists import EMPTY, List
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
-    LOOSE,
     MISSING,
     NEVER,
     NONE,
+    OBJECT,
     Args,
     Const,
     Entries,
     Items,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     constants,
     join,
@@ -28,7 +28,7 @@ from calculus.scan.python.values import (
     text_of,
 )
 
-ANY_ENTRIES = Entries({}, LOOSE)
+ANY_ENTRIES = Entries({}, OBJECT)
 
 
 class DictView(List):
@@ -81,7 +81,7 @@ class Dict(Value):
             m.use_as_keys([key])
         found = present(self._lookup(key))
         # A key that we never saw written may have been written where we did not look.
-        return Opaque(text_of(key) or "", Trust.LOOSE) if found == NEVER else found
+        return Opaque(text_of(key) or "", Opacity.OBJECT) if found == NEVER else found
 
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
         if key.is_instance:
@@ -95,7 +95,7 @@ class Dict(Value):
                 one = Items.of([make(Const(key), present(value))])
                 listed = listed.plus(one.some() if MISSING in options(value) else one)
         rest = self.content.rest
-        return listed if rest is None else listed.plus(Items(None, make(LOOSE, rest)))
+        return listed if rest is None else listed.plus(Items(None, make(OBJECT, rest)))
 
     def items(self, m: Machine) -> Items:
         return self._listed(lambda key, value: key)
@@ -112,7 +112,7 @@ class Dict(Value):
     def do_pop(self, m: Machine, args: Args) -> Value:
         found = present(self._lookup(args.get(0)), args.get(1, default=NEVER))
         self.set_item(m, args.get(0), MISSING)
-        return LOOSE if found == NEVER else found
+        return OBJECT if found == NEVER else found
 
     def do_setdefault(self, m: Machine, args: Args) -> Value:
         found = self.do_get(m, args)
@@ -153,7 +153,9 @@ def entries_of(m: Machine, value: Value) -> Entries:
             found.append(Entries({}))
         else:
             found.append(
-                Entries({}, Opaque("", max(Trust.LOOSE, getattr(option, "trust", Trust.LOOSE))))
+                Entries(
+                    {}, Opaque("", max(Opacity.OBJECT, getattr(option, "opacity", Opacity.OBJECT)))
+                )
             )
     return cast(Entries, join(*found)) if found else Entries({})
 
@@ -168,4 +170,4 @@ def entries_from(m: Machine, args: Args) -> Entries:
             entries = entries.with_item(pair.item(m, Const(0)), pair.item(m, Const(1)))
         if source.content.exact is None:
             entries = Entries({}, source.content.each.item(m, Const(1)))
-    return entries.updated(Entries(dict(args.named), LOOSE if args.more_named else None))
+    return entries.updated(Entries(dict(args.named), OBJECT if args.more_named else None))

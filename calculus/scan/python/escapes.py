@@ -17,17 +17,17 @@ from calculus.scan.python.machine import EFFORT, Machine
 from calculus.scan.python.values import (
     DATA,
     FOREIGN,
-    LOOSE,
     NEVER,
     NONE,
+    OBJECT,
     Args,
     Const,
     Entries,
     Items,
     Native,
     Num,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     is_inert,
     join,
@@ -38,7 +38,7 @@ from calculus.scan.python.values import (
 
 # Libraries call these on whatever they take for a file or a mapping.
 _DUCK_TYPED = {"write", "flush", "read", "readline", "close", "aclose", "keys", "items", "values"}
-_BLURRED: dict[Value, Entries] = {each: Entries({}, each) for each in (LOOSE, FOREIGN)}
+_BLURRED: dict[Value, Entries] = {each: Entries({}, each) for each in (OBJECT, FOREIGN)}
 
 
 def held(value: Value) -> list[Value]:
@@ -78,7 +78,7 @@ def escape(m: Machine, args: Args, *, foreign: bool = False) -> Opaque:
     live, given = False, args.values
     plain = all(type(value) in (Const, Opaque) for value in given)
     for value in given if plain else list(reachable(list(given))):
-        live |= value.is_live or getattr(value, "trust", 0) >= Trust.LOOSE
+        live |= value.is_live or getattr(value, "opacity", 0) >= Opacity.OBJECT
         is_function = hasattr(value, "function") or hasattr(value, "defaults")
         if value.is_routine or (value.is_live and is_function):
             call_back(m, value)
@@ -91,8 +91,8 @@ def escape(m: Machine, args: Args, *, foreign: bool = False) -> Opaque:
         may_use(m, given)
     if foreign and not plain:
         havoc(m, given, FOREIGN)
-    trust = Trust.FOREIGN if foreign else Trust.LOOSE if live else Trust.DATA
-    return Opaque("", trust, None, keys_of(*given))
+    opacity = Opacity.FOREIGN if foreign else Opacity.OBJECT if live else Opacity.DATA
+    return Opaque("", opacity, None, keys_of(*given))
 
 
 def _is_made_by_code(kind: Any) -> bool:
@@ -103,7 +103,7 @@ def _is_made_by_code(kind: Any) -> bool:
 
 
 def _make_and_use(m: Machine, kind: Value) -> Value:
-    may_use(m, [kind.call(m, Args(more=LOOSE))])
+    may_use(m, [kind.call(m, Args(more=OBJECT))])
     return NONE
 
 
@@ -134,7 +134,7 @@ def set_item(m: Machine, subject: Value, key: Value, value: Value) -> None:
         lend(m, Args([value]))
 
 
-def havoc(m: Machine, values: list[Value], anything: Value = LOOSE) -> None:
+def havoc(m: Machine, values: list[Value], anything: Value = OBJECT) -> None:
     """Code that we don't follow may have changed whatever these lead to."""
     blurred: dict[Value, Value] = {}
     reached = list(reachable(list(values), deep=True))
@@ -142,7 +142,7 @@ def havoc(m: Machine, values: list[Value], anything: Value = LOOSE) -> None:
     m.check_fuel()
     for value in reversed(reached):  # contents first
         if isinstance(value, (List, Dict)):
-            floor = anything if isinstance(value, List) else LOOSE
+            floor = anything if isinstance(value, List) else OBJECT
             each = _blurred(held(value), blurred, floor) if m.is_hurried else None
             if each:
                 blurred[value] = each
@@ -153,7 +153,7 @@ def havoc(m: Machine, values: list[Value], anything: Value = LOOSE) -> None:
             change(m)
 
 
-def edit(m: Machine, container: List | Dict, anything: Value = LOOSE) -> None:
+def edit(m: Machine, container: List | Dict, anything: Value = OBJECT) -> None:
     """Code that we don't follow may have changed which items it holds."""
     if isinstance(container, List):
         _change(m, container, Items(None, join(container.content.each, anything)))
@@ -166,7 +166,7 @@ def _blurred(contents: list[Value], inner: Mapping[Value, Value], floor: Value) 
     found = [inner.get(option, option) for content in contents for option in options(content)]
     if any(type(each) not in (Const, Num, Opaque) for each in found) or may_be_model_url(*found):
         return None
-    is_foreign = any(getattr(each, "trust", None) == Trust.FOREIGN for each in found)
+    is_foreign = any(getattr(each, "opacity", None) == Opacity.FOREIGN for each in found)
     return FOREIGN if is_foreign else floor
 
 
@@ -181,7 +181,7 @@ def havoc_slots(m: Machine, slots: Slots, known: Mapping[str, Value]) -> None:
     """Each of the `known` variables or attributes that holds data may now hold any other."""
     for name, value in known.items():
         if is_data(value):
-            wider = join(present(value), Opaque(name, Trust.LOOSE))
+            wider = join(present(value), Opaque(name, Opacity.OBJECT))
             if slots.aliases or wider != slots.get(name):
                 m.write(slots, name, wider)
 
@@ -200,7 +200,7 @@ def is_data(value: Value) -> bool:
 def call_back(m: Machine, function: Value) -> None:
     """A library may call it any number of times, now or later."""
     name, why = function.name or "callback", "how often a library calls it"
-    once = partial(function.call, m, Args(more=LOOSE))
+    once = partial(function.call, m, Args(more=OBJECT))
     lazy.Lazy(m, name, partial(m.repeat, once, lambda: m.unknown(f"runs({name})", why)))
 
 

@@ -22,10 +22,10 @@ from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
     FALSE,
-    LOOSE,
     MISSING,
     NEVER,
     NONE,
+    OBJECT,
     TRUE,
     Args,
     Const,
@@ -61,7 +61,7 @@ def _other(m: Machine, node: ast.AST) -> Value:
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.expr):
             evaluate(m, child)
-    return LOOSE
+    return OBJECT
 
 
 def _boolean(m: Machine, node: ast.BoolOp, start: int = 0) -> Value:
@@ -222,7 +222,7 @@ def _await(m: Machine, node: ast.Await) -> Value:
 
 def _awaited(m: Machine, value: Value) -> Value:
     if special.defines(value, ["__await__"]):
-        return join(value, special.apply(m, value, ["__await__"]), LOOSE)
+        return join(value, special.apply(m, value, ["__await__"]), OBJECT)
     return value
 
 
@@ -280,9 +280,9 @@ def _yield(m: Machine, node: ast.Yield | ast.YieldFrom) -> Value:
         lazy.suspend(m)
         if isinstance(node.value, ast.Name) and isinstance(value, (List, Dict)):
             conditions.keep(
-                m, node.value.id, lambda own: join(own, LOOSE)
+                m, node.value.id, lambda own: join(own, OBJECT)
             )  # its taker may change it
-    return LOOSE
+    return OBJECT
 
 
 _RULES: dict[type, Callable[[Machine, Any], Value]] = {

@@ -94,12 +94,12 @@ class _Folding:
 
     def apply(self, changed: Mapping[Slot, Value | None], result: Value) -> Value:
         heap, names = self._heap, self.names
-        holders = [slot for slot in changed if not self._is_new(slot[0])]
-        holders += self._new_slots([result, *(slots.peek(key) for slots, key in holders)])
-        values = [names.applied(slots.peek(key)) for slots, key in holders]
+        referrers = [slot for slot in changed if not self._is_new(slot[0])]
+        referrers += self._new_slots([result, *(slots.peek(key) for slots, key in referrers)])
+        values = [names.applied(slots.peek(key)) for slots, key in referrers]
         moved_result: Value = names.applied(result)
         added: list[tuple[Slots, Any, Value]] = []
-        for (slots, key), value in zip(holders, values, strict=True):
+        for (slots, key), value in zip(referrers, values, strict=True):
             if slots in names.moved:
                 added.append((names.moved[slots], key, value))
             elif value is not slots.peek(key):

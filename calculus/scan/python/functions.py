@@ -17,15 +17,15 @@ from calculus.scan.python.heap import Slots
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.names import hint
 from calculus.scan.python.values import (
-    LOOSE,
     NEVER,
     NONE,
+    OBJECT,
     Args,
     Const,
     Items,
     Num,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     named,
@@ -130,7 +130,9 @@ class Function(Routine):
         return "coroutine" if isinstance(self.node, ast.AsyncFunctionDef) else ""
 
     def other_attr(self, m: Machine, name: str) -> Value:
-        default = Const(self.name) if name == "__name__" else Opaque(name, Trust.LOOSE, self.name)
+        default = (
+            Const(self.name) if name == "__name__" else Opaque(name, Opacity.OBJECT, self.name)
+        )
         found: Value = self.attributes.get(name, default)
         return found
 
@@ -163,7 +165,7 @@ class Function(Routine):
         if earlier and earlier[-1].recur:
             earlier[-1].recurs = True
             earlier[-1].recur(args)
-            return LOOSE
+            return OBJECT
         is_counted = not earlier or not (
             numbers == earlier[-1].numbers
             or len(earlier) >= _COUNTED_RECURSION
@@ -183,7 +185,7 @@ class Function(Routine):
         why = "how often it calls itself"
         runs = partial(m.unknown, f"runs({self.name})", why, "endless")
         m.times(cost, runs if activation.recurs else lambda: 1)
-        return LOOSE if value == NEVER else value
+        return OBJECT if value == NEVER else value
 
     def _recursion(self, m: Machine, args: Args, activation: _Activation) -> tuple[Value, Term]:
         """The result and the cost of any one call, from this one down."""
@@ -234,7 +236,7 @@ class Function(Routine):
         names = [*self.positional, *(argument.arg for argument in spec.kwonlyargs)]
         for index, name in enumerate(names):
             position = index if index < len(self.positional) else None
-            default = self.defaults.get(name, Opaque(name, Trust.LOOSE))
+            default = self.defaults.get(name, Opaque(name, Opacity.OBJECT))
             bound[name] = named(args.get(position, name, default=default), name)
             if args.more_named and name in self.defaults and isinstance(bound[name], Opaque):
                 bound[name] = join(bound[name], default)
@@ -246,13 +248,13 @@ class Function(Routine):
         if spec.kwarg:
             taken = names[len(spec.posonlyargs) :]
             others = {key: value for key, value in args.named.items() if key not in taken}
-            bound[spec.kwarg.arg] = Dict(m, Entries(others, LOOSE if args.more_named else None))
+            bound[spec.kwarg.arg] = Dict(m, Entries(others, OBJECT if args.more_named else None))
         return bound
 
 
 def _any(value: Value) -> Value:
     """Widening would get there too, but in more rounds."""
-    return join(*(LOOSE if isinstance(o, (Const, Num)) else o for o in options(value)))
+    return join(*(OBJECT if isinstance(o, (Const, Num)) else o for o in options(value)))
 
 
 class Partial(Value):
@@ -309,8 +311,8 @@ def decorated(m: Machine, value: Value, decorators: Sequence[ast.expr]) -> Value
     if isinstance(value, Function) and any(map(_is_handler, decorators)):
         for key, default in value.defaults.items():
             if not default.is_live:  # a request may replace it
-                trust = max(Trust.DATA, getattr(default, "trust", Trust.DATA))
-                value.defaults[key] = Opaque(key, trust)
+                opacity = max(Opacity.DATA, getattr(default, "opacity", Opacity.DATA))
+                value.defaults[key] = Opaque(key, opacity)
     for node in reversed(decorators):
         decorator, cost = m.costed(partial(m.evaluate, node))
         if decorator.is_live:  # making a library's decorator spends nothing

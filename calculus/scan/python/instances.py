@@ -21,18 +21,18 @@ from calculus.scan.python.descriptors import Field, Property
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.names import hint, mangled
 from calculus.scan.python.values import (
-    LOOSE,
     MISSING,
     NEVER,
     NONE,
+    OBJECT,
     TRUE,
     Args,
     Const,
     Items,
     Native,
     Num,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     options,
@@ -64,7 +64,7 @@ class Instance(Value):
         for name, value in [*zip(positional, args.positional, strict=False), *args.named.items()]:
             default = owner.find(name)
             assign(
-                m, name, present(value, LOOSE if isinstance(default, Field) else default or NEVER)
+                m, name, present(value, OBJECT if isinstance(default, Field) else default or NEVER)
             )
         for name in fields.keys() - self.attributes.keys() if not self.is_typical else ():
             default = fields[name][0].find(name)
@@ -95,7 +95,7 @@ class Instance(Value):
                 self.havoc(m, mentioned)
                 if isinstance(check := owner.find(name), functions.Function):
                     takes_self = check.positional[:1] == ["self"]
-                    given = Args([self if takes_self else owner], more=LOOSE)
+                    given = Args([self if takes_self else owner], more=OBJECT)
                     m.spend(m.costed(partial(check.call, m, given))[1])
         if finish := self.method(m, "__post_init__", "model_post_init"):
             finish.call(m, Args())
@@ -156,7 +156,7 @@ class Instance(Value):
         else:
             found = m.choose([lambda: present(own), partial(self._inherited, m, name, member)])
         if self.attributes.get(_EXPOSED) and escapes.is_data(found):
-            return join(found, Opaque(name, Trust.LOOSE))
+            return join(found, Opaque(name, Opacity.OBJECT))
         return found
 
     def _inherited(self, m: Machine, name: str, member: Value | None) -> Value:
@@ -174,7 +174,7 @@ class Instance(Value):
         if name == "__dict__":
             escapes.havoc(m, [self])
             m.write(self.attributes, _EXPOSED, TRUE)
-            return LOOSE
+            return OBJECT
         if name == "start" and self.owner.extends("Thread", "Process"):
             run = partial(self.attr(m, "run").call, m, Args())
             return Native(lambda m, args: lazy.Lazy(m, self.name, run).value)
@@ -184,7 +184,7 @@ class Instance(Value):
             return subclasses.inherited(m, self, self.base, name)
         if name in self.owner.fields():
             return self.owner.typed(m, name)
-        return subclasses.unknown_attr(self, name, max(Trust.LOOSE, self.owner.trust))
+        return subclasses.unknown_attr(self, name, max(Opacity.OBJECT, self.owner.opacity))
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         """To assign `MISSING` is to delete."""
@@ -208,7 +208,7 @@ class Instance(Value):
         m.for_any(options(self.owner.find(name) or NONE) or [NONE], through)
 
     def call(self, m: Machine, args: Args) -> Value:
-        return (self.method(m, "__call__") or Opaque(self.name, Trust.FOREIGN)).call(m, args)
+        return (self.method(m, "__call__") or Opaque(self.name, Opacity.FOREIGN)).call(m, args)
 
     def item(self, m: Machine, key: Value) -> Value:
         if method := self.method(m, "__getitem__"):
@@ -234,7 +234,7 @@ class Instance(Value):
         if not advance and self.owner.extends("NamedTuple"):
             return Items.of(self.attr(m, name) for name in self.owner.fields())
         if not advance:
-            return Items(None, LOOSE)
+            return Items(None, OBJECT)
         # The call that ends the loop is one more than there are items.
         each = functions.Repeated(
             advance, lambda m: 1 + m.unknown(f"len({self.name})", "how many items there are")
@@ -250,7 +250,7 @@ class Instance(Value):
         for name in [name for owner in self.owner.lineage for name in _assigned_later(owner.node)]:
             if name in self.attributes:
                 m.write(
-                    self.attributes, name, join(self.attributes[name], Opaque(name, Trust.LOOSE))
+                    self.attributes, name, join(self.attributes[name], Opaque(name, Opacity.OBJECT))
                 )
 
 

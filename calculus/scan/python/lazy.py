@@ -21,10 +21,10 @@ from calculus.scan.python.machine import EFFORT, Machine
 from calculus.scan.python.values import (
     DATA,
     FALSE,
-    LOOSE,
     MISSING,
     NEVER,
     NONE,
+    OBJECT,
     TRUE,
     Args,
     Const,
@@ -57,7 +57,7 @@ class Lazy:
         ((value, self._cost), passed), reads, before = self._interpret(m)
         self._size = fuel - m.fuel
         m.spend(self._cost)
-        self.value = LOOSE if value == NEVER else value
+        self.value = OBJECT if value == NEVER else value
         self._revised: tuple[Value, Term] = self.value, self._cost
         # What it may find in each slot that it or anything else has written.
         self._finds = {slot: old for slot, old in before.items() if old is not None}
@@ -225,12 +225,12 @@ class Lazy:
     def _give_up(self, m: Machine) -> list[_Slot]:
         why = "what it reads changes too often to follow"
         _, cost = m.costed(partial(m.unfollowed, self._name, Args(), why))
-        anything = List(m, Items(None, LOOSE)) if isinstance(self.value, List) else LOOSE
+        anything = List(m, Items(None, OBJECT)) if isinstance(self.value, List) else OBJECT
         self._revised = anything, cost
         self._read.clear()
         for slot, written in self._wrote.items():
-            other = ANY_ENTRIES if isinstance(written, Entries) else LOOSE
-            self._wrote[slot] = Items(None, LOOSE) if isinstance(written, Items) else other
+            other = ANY_ENTRIES if isinstance(written, Entries) else OBJECT
+            self._wrote[slot] = Items(None, OBJECT) if isinstance(written, Items) else other
         return list(self._wrote)
 
     def _interpret_again(self, m: Machine) -> list[_Slot]:

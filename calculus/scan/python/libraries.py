@@ -12,7 +12,7 @@ from calculus.scan.python import escapes, opaque
 from calculus.scan.python.framework import Framework, Imported, Meaning
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.state import T
-from calculus.scan.python.values import FOREIGN, Args, Const, Opaque, Trust, Value
+from calculus.scan.python.values import FOREIGN, Args, Const, Opacity, Opaque, Value
 
 # Well-known packages that call no model themselves.
 _HARMLESS = sys.stdlib_module_names | set(
@@ -108,11 +108,13 @@ class External(Imported):
         self.is_harmless = is_harmless(self.package)
 
     def _as_data(self) -> Opaque:
-        return Opaque(self.name, Trust.DATA if self.is_harmless or self.meaning else Trust.FOREIGN)
+        return Opaque(
+            self.name, Opacity.DATA if self.is_harmless or self.meaning else Opacity.FOREIGN
+        )
 
     def attr(self, m: Machine, name: str) -> Value:
         if name in _HOLDS_ANYTHING and self.is_harmless:
-            return Opaque(name, Trust.LOOSE)
+            return Opaque(name, Opacity.OBJECT)
         is_short = self.dotted.count(".") < 12
         return m.libraries.external(f"{self.dotted}.{name}") if is_short else FOREIGN
 

@@ -10,9 +10,9 @@ from calculus.scan.python.heap import Slots
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
-    LOOSE,
     NEVER,
     NONE,
+    OBJECT,
     Args,
     Const,
     Items,
@@ -83,7 +83,7 @@ class List(Value):
         index = whole_of(key)
         if content.exact is not None and index is not None and -content.low <= index < content.low:
             return content.exact[index]
-        return LOOSE if content.each == NEVER else content.each
+        return OBJECT if content.each == NEVER else content.each
 
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
         content = self.content
@@ -121,7 +121,7 @@ class List(Value):
             m.comparisons += 1
             return content.exact[0 if first else -1]
         self.replace(m, content.some())
-        return LOOSE if content.each == NEVER else content.each
+        return OBJECT if content.each == NEVER else content.each
 
     def do_index(self, m: Machine, args: Args) -> Value:
         m.use_as_keys([self, *args.values])

@@ -12,7 +12,7 @@ from calculus.scan.python.dicts import DictView
 from calculus.scan.python.lists import List
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.state import BREAK, CONTINUE, EVERY_EXIT, Ended, Exits, Path, either
-from calculus.scan.python.values import LOOSE, NEVER, NONE, Items, Value, join
+from calculus.scan.python.values import NEVER, NONE, OBJECT, Items, Value, join
 
 _UNROLLED = 300  # rounds, over all the loops that we are in
 _UNROLLING_FUEL, _HURRIED_UNROLLING_FUEL = 4000, 150
@@ -82,7 +82,7 @@ def for_each(
         rounds()
         # A generator has been run already, but would really have seen what has changed since.
         if any(slots.peek(key) is not was for slots, key, was in getattr(source, "sources", ())):
-            more = Items(None, join(items.each, LOOSE))
+            more = Items(None, join(items.each, OBJECT))
             _widened(m, lambda: body(more.each), lambda: m.length(more, hint), True)
         m.catching[-1:], own = [], m.catching[-1:]  # a `break` in the `else` is the outer loop's
         try:

@@ -18,8 +18,8 @@ from calculus.scan.python.values import (
     Args,
     Const,
     OneOf,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     options,
@@ -60,7 +60,7 @@ class Module(Namespace):
         found = self.variables.get(name) or self.submodule(m, name) or defined_in(m, self, name)
         if not found and name[:2] != "__" and (fallback := self.variables.get("__getattr__")):
             return m.through(RAISE, partial(fallback.call, m, Args([Const(name)]))) or FOREIGN
-        return resolved(m, found) if found else Opaque(name, Trust.FOREIGN)
+        return resolved(m, found) if found else Opaque(name, Opacity.FOREIGN)
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         m.write(self.variables, name, value)
@@ -105,10 +105,10 @@ class Awaited(Value):
                 found = find()
             finally:
                 self._find = find
-            if found == Opaque(self.name, Trust.FOREIGN):  # its module may still be loading
+            if found == Opaque(self.name, Opacity.FOREIGN):  # its module may still be loading
                 return found
             self._found = found
-        return self._found or Opaque(self.name, Trust.FOREIGN)
+        return self._found or Opaque(self.name, Opacity.FOREIGN)
 
 
 def resolved(m: Machine, value: Value) -> Value:
@@ -229,9 +229,11 @@ def import_from(m: Machine, node: ast.ImportFrom) -> None:
         value = (
             _module(m, file, dotted).attr(m, name)
             if file or not node.level
-            else Opaque(name, Trust.FOREIGN)
+            else Opaque(name, Opacity.FOREIGN)
         )
-        beside_sdk = dotted == "agents" and not node.level and value == Opaque(name, Trust.FOREIGN)
+        beside_sdk = (
+            dotted == "agents" and not node.level and value == Opaque(name, Opacity.FOREIGN)
+        )
         return m.libraries.external(f"agents.{name}") if beside_sdk else value
 
     for alias in node.names:

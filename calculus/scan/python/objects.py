@@ -16,13 +16,13 @@ from calculus.scan.python.names import hint
 from calculus.scan.python.values import (
     DATA,
     FOREIGN,
-    LOOSE,
     MISSING,
     NONE,
+    OBJECT,
     Args,
     Native,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     keys_of,
@@ -44,16 +44,16 @@ class _Super(Value):
         self._after = args.get(0, default=(function and function.owner) or NONE)
 
     def attr(self, m: Machine, name: str) -> Value:
-        return m.for_any(options(self._receiver) or [LOOSE], partial(self._attr, m, name))
+        return m.for_any(options(self._receiver) or [OBJECT], partial(self._attr, m, name))
 
     def _attr(self, m: Machine, name: str, receiver: Value) -> Value:
         after, owner = self._after, receiver
         if isinstance(receiver, Instance):
             owner = receiver.owner
         elif isinstance(receiver, Class) and after not in receiver.lineage:
-            owner = receiver.metaclass or LOOSE
+            owner = receiver.metaclass or OBJECT
         if not isinstance(owner, Class) or not isinstance(after, Class):
-            return Opaque(name, Trust.FOREIGN, "super")
+            return Opaque(name, Opacity.FOREIGN, "super")
         if (found := owner.find(name, after)) is not None:
             return descriptors.bound(m, found, None if owner is receiver else receiver, owner)
         if name == "__new__":
@@ -61,12 +61,12 @@ class _Super(Value):
         if name in _OF_OBJECT or (name == "__call__" and isinstance(receiver, Class)):
             return Partial(m.libraries.external(f"builtins.type.{name}"), Args([receiver]))
         if not isinstance(receiver, Instance):
-            return Opaque(name, owner.trust, owner.name)
+            return Opaque(name, owner.opacity, owner.name)
         if name == "__init__":
             return Native(receiver.initialise)
         if receiver.base:
             return receiver.base.attr(m, name)
-        return subclasses.unknown_attr(receiver, name, owner.trust)
+        return subclasses.unknown_attr(receiver, name, owner.opacity)
 
 
 @means("builtins.__new__")
@@ -75,7 +75,7 @@ def _new(m: Machine, args: Args) -> Value:
     if isinstance(bases, Bases):  # a metaclass makes the class whose body has just run
         members = entries_of(m, args.get(3))
         for name in dict.fromkeys([*bases.made.attributes, *members.known]):
-            found = present(members.get(name), bases.made.attributes.get(name, LOOSE))
+            found = present(members.get(name), bases.made.attributes.get(name, OBJECT))
             m.write(bases.made.attributes, name, found)
         return bases.made
     if isinstance(kind, Class) and not kind.extends("type", "ABCMeta"):
@@ -108,7 +108,7 @@ def _reader(is_raw: bool) -> Meaning:
         subject, names = args.get(0), _names(args.get(1))
         if names is None:
             escapes.may_read(m, subject)
-            return Opaque("", max(Trust.LOOSE, getattr(subject, "trust", Trust.LOOSE)))
+            return Opaque("", max(Opacity.OBJECT, getattr(subject, "opacity", Opacity.OBJECT)))
         get = subject.look_up if is_raw and isinstance(subject, Instance) else subject.attr
         return join(m.for_any(names, partial(get, m)), *args.positional[2:3])
 
@@ -143,7 +143,7 @@ def _writer(is_raw: bool, deletes: bool = False) -> Meaning:
 def _members(subject: Value) -> dict[str, Value]:
     if isinstance(subject, Instance):
         return (
-            dict.fromkeys(subject.owner.fields(), LOOSE)
+            dict.fromkeys(subject.owner.fields(), OBJECT)
             | _members(subject.owner)
             | subject.attributes
         )
@@ -213,7 +213,7 @@ class _Namespace(Value):
     def attr(self, m: Machine, name: str) -> Value:
         if name == "__dict__":
             escapes.havoc(m, [self])
-        return present(self.attributes.get(name, MISSING), Opaque(name, Trust.LOOSE))
+        return present(self.attributes.get(name, MISSING), Opaque(name, Opacity.OBJECT))
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         m.write(self.attributes, name, value)

@@ -16,8 +16,8 @@ from calculus.scan.python.values import (
     DATA,
     INERT,
     Args,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     keys_of,
@@ -63,8 +63,8 @@ _KEEPS_NO_CALLBACK = set(
 
 
 def call(m: Machine, callee: Opaque, args: Args) -> Value:
-    name, owner, trust = callee.name, callee.owner, callee.trust
-    if trust == Trust.INERT:
+    name, owner, opacity = callee.name, callee.owner, callee.opacity
+    if opacity == Opacity.INERT:
         if combine := m.libraries.chain_methods.get(name):
             return combine(m, callee, args)
         escapes.escape(m, args)
@@ -80,10 +80,12 @@ def call(m: Machine, callee: Opaque, args: Args) -> Value:
         runs = False
     is_own = name in m.method_names and name not in BUILT_IN_METHODS
     whole = f"{owner}.{name}" if owner else name
-    if is_own and trust == Trust.LOOSE and not runs:
+    if is_own and opacity == Opacity.OBJECT and not runs:
         return m.unseen(whole, args, "the model calls of whichever method of that name it is")
     if name not in BUILT_IN_METHODS:
-        runs |= trust == Trust.FOREIGN or (trust == Trust.LOOSE and name in ("run", "arun"))
+        runs |= opacity == Opacity.FOREIGN or (
+            opacity == Opacity.OBJECT and name in ("run", "arun")
+        )
     if runs:
         return unseen_run(m, name, whole, args, is_sure=owner in _ENDPOINTS)
     if is_own:
@@ -91,16 +93,16 @@ def call(m: Machine, callee: Opaque, args: Args) -> Value:
     result = library_call(m, name, args)
     if name in ("get", "setdefault") and args.positional:  # as a dictionary's
         return join(
-            Opaque(text_of(args.positional[0]) or "", trust, None, callee.keys),
+            Opaque(text_of(args.positional[0]) or "", opacity, None, callee.keys),
             *args.positional[1:2],
         )
     # Its own items or copies are as much in doubt as it is, but what it computes is data.
     kept = (
-        trust
+        opacity
         if name in ("pop", "values", "items", "copy", "setdefault", "result", "model_copy")
-        else Trust.DATA
+        else Opacity.DATA
     )
-    return Opaque("", max(kept, result.trust), None, result.keys)
+    return Opaque("", max(kept, result.opacity), None, result.keys)
 
 
 def unseen_run(m: Machine, method: str, name: str, args: Args, *, is_sure: bool = False) -> Value:
@@ -143,7 +145,7 @@ def library_call(m: Machine, dotted: str, args: Args) -> Opaque:
     result = escapes.escape(m, args)
     escapes.havoc(m, changed)
     is_aliased = any(map(escapes.is_mutable, changed)) or package == "pickle"
-    return replace(result, trust=Trust.LOOSE) if is_aliased else result
+    return replace(result, opacity=Opacity.OBJECT) if is_aliased else result
 
 
 def _request(m: Machine) -> Value:
@@ -155,6 +157,6 @@ def may_repeat(decorator: Value, name: str) -> bool:
     """A decorator from a harmless package runs its function once, unless it is for retrying."""
     return (
         bool(_REPEATING.search(name))
-        or getattr(decorator, "trust", None) == Trust.FOREIGN
+        or getattr(decorator, "opacity", None) == Opacity.FOREIGN
         or not getattr(decorator, "is_harmless", True)
     )

@@ -27,8 +27,8 @@ from calculus.scan.python.values import (
     Const,
     Items,
     Num,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     as_num,
     join,
@@ -93,8 +93,10 @@ def _pairs(left: Value, right: Value) -> list[tuple[Value, Value]]:
 
 
 def _vague(*parts: Value) -> Opaque:
-    trusts = (o.trust for part in parts for o in options(part) if isinstance(o, Opaque))
-    return Opaque("", max([Trust.DATA, *trusts]), None, keys_of(*parts), may_be_model_url(*parts))
+    opacities = (o.opacity for part in parts for o in options(part) if isinstance(o, Opaque))
+    return Opaque(
+        "", max([Opacity.DATA, *opacities]), None, keys_of(*parts), may_be_model_url(*parts)
+    )
 
 
 def text(parts: Sequence[Value]) -> Value:
@@ -105,7 +107,7 @@ def text(parts: Sequence[Value]) -> Value:
         texts = ["".join(way) for way in itertools.product(*pieces)]
         if all(len(each) <= _LONGEST for each in texts):
             return join(*map(Const, texts))
-    return replace(_vague(*parts), trust=Trust.DATA)
+    return replace(_vague(*parts), opacity=Opacity.DATA)
 
 
 def text_method(m: Machine, subject: str, name: str, args: Args) -> Value:
@@ -142,7 +144,8 @@ def binary(
         return m.choose([partial(way, a, b) for a, b in pairs]) if pairs else NEVER
     if len(pairs) > 64:
         return replace(
-            _vague(left, right), trust=Trust.FOREIGN if isinstance(op, ast.BitOr) else Trust.LOOSE
+            _vague(left, right),
+            opacity=Opacity.FOREIGN if isinstance(op, ast.BitOr) else Opacity.OBJECT,
         )
     return join(*(_binary(m, type(op), a, b) for a, b in pairs))
 

@@ -8,12 +8,12 @@ from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
     FOREIGN,
-    LOOSE,
     NEVER,
+    OBJECT,
     Args,
     OneOf,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
 )
@@ -25,7 +25,9 @@ _QUEUES = ("Queue", "LifoQueue", "PriorityQueue", "SimpleQueue")
 
 def _leads_to_a_model(value: Value) -> bool:
     return any(
-        part.is_live or part.is_instance or (isinstance(part, Opaque) and part.trust > Trust.DATA)
+        part.is_live
+        or part.is_instance
+        or (isinstance(part, Opaque) and part.opacity > Opacity.DATA)
         for part in escapes.reachable([value])
     )
 
@@ -38,7 +40,9 @@ def _kept(m: Machine, value: Value) -> Value:
     if any(part.is_live or part.is_instance for part in parts):
         return value
     escapes.havoc(m, [value])
-    return Opaque("", max(Trust.DATA, *(getattr(part, "trust", Trust.DATA) for part in parts)))
+    return Opaque(
+        "", max(Opacity.DATA, *(getattr(part, "opacity", Opacity.DATA) for part in parts))
+    )
 
 
 @means(
@@ -61,7 +65,7 @@ class _Queue(Value):
     def do_get(self, m: Machine, args: Args) -> Value:
         held = self.slots[0]
         # If this start put no object there, another may have.
-        found = held if _leads_to_a_model(held) else join(held, LOOSE)
+        found = held if _leads_to_a_model(held) else join(held, OBJECT)
         return join(found, *filter(_leads_to_a_model, args.values))
 
     do_set = do_put_nowait = do_put

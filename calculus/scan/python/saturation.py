@@ -10,15 +10,15 @@ from typing import Any
 
 from calculus.scan.python.heap import Heap, Slots
 from calculus.scan.python.values import (
-    LOOSE,
     MISSING,
     NEVER,
+    OBJECT,
     Const,
     Entries,
     Items,
     Num,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     options,
@@ -42,7 +42,7 @@ def saturated(heap: Heap, old: Value, new: Value) -> Value:
 
 
 def _without_data(heap: Heap, value: Value) -> Value:
-    kept: list[Value] = [LOOSE]
+    kept: list[Value] = [OBJECT]
     for option in options(value):
         containers: dict[Slots, Any] = {}
         if option is MISSING or not _is_data(option, containers):
@@ -50,7 +50,7 @@ def _without_data(heap: Heap, value: Value) -> Value:
             continue
         for slots, content in containers.items():  # it may be changed through the unknown
             heap.write(
-                slots, 0, Items(None, LOOSE) if isinstance(content, Items) else Entries({}, LOOSE)
+                slots, 0, Items(None, OBJECT) if isinstance(content, Items) else Entries({}, OBJECT)
             )
             heap.summarise(slots)
     return join(*kept)
@@ -61,7 +61,7 @@ def _is_data(value: Value, containers: dict[Slots, Any]) -> bool:
     if type(value) in (Const, Num):
         return "/" not in str(getattr(value, "value", ""))  # or it may be a model's address
     if type(value) is Opaque:
-        return value.trust in (Trust.DATA, Trust.LOOSE) and not value.is_model_url
+        return value.opacity in (Opacity.DATA, Opacity.OBJECT) and not value.is_model_url
     if (slots := getattr(value, "data_slots", None)) is None:
         return False
     if slots in containers:

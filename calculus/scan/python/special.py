@@ -11,7 +11,17 @@ from typing import Any
 from calculus.scan import costs
 from calculus.scan.python.containers import Dict, List
 from calculus.scan.python.machine import Machine
-from calculus.scan.python.values import DATA, LOOSE, NONE, Args, Const, Opaque, Value, join, options
+from calculus.scan.python.values import (
+    DATA,
+    NONE,
+    OBJECT,
+    Args,
+    Const,
+    Opaque,
+    Value,
+    join,
+    options,
+)
 
 
 def _names(words: str) -> frozenset[str]:
@@ -87,7 +97,7 @@ def defines(value: Value, names: Iterable[str]) -> bool:
 def _call(m: Machine, instance: Any, names: Iterable[str], *given: Value) -> Value:
     method: Value = instance.method(m, *names)
     line = m.line
-    result = LOOSE if method == NONE else method.call(m, Args(list(given)))
+    result = OBJECT if method == NONE else method.call(m, Args(list(given)))
     m.line = line
     return result
 
@@ -144,7 +154,7 @@ def call_any_times(m: Machine, instance: Any, name: str) -> None:
         method: Value = instance.method(m, name)
         if method == NONE or instance.owner.find(name).is_computed:
             return NONE
-        return method.call(m, Args(more=join(instance, LOOSE)))
+        return method.call(m, Args(more=join(instance, OBJECT)))
 
     any_times(m, instance, name, work)
 
@@ -224,4 +234,4 @@ def compare(m: Machine, op: type, left: Value, right: Value) -> Value | None:
     answer = m.choose([partial(pair, a, b) for a in options(left) for b in options(right)])
     if not any(defines(o, ORDER | {"__ne__"}) for side in (left, right) for o in options(side)):
         return None
-    return join(LOOSE, *(option for option in options(answer) if option.is_instance))
+    return join(OBJECT, *(option for option in options(answer) if option.is_instance))

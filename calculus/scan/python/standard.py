@@ -27,15 +27,15 @@ from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
     FALSE,
-    LOOSE,
     NEVER,
+    OBJECT,
     Args,
     Const,
     Items,
     Native,
     OneOf,
+    Opacity,
     Opaque,
-    Trust,
     Value,
     join,
     options,
@@ -63,7 +63,7 @@ means(
     "builtins.locals",
     "functools.singledispatch",
     "functools.singledispatchmethod",
-)(lambda m, args: Opaque("", Trust.FOREIGN))
+)(lambda m, args: Opaque("", Opacity.FOREIGN))
 
 
 @means("builtins.dict", "collections.OrderedDict")
@@ -75,7 +75,7 @@ def _dict(m: Machine, args: Args) -> Value:
 @means("builtins.globals")
 def _globals(m: Machine, args: Args) -> Value:
     escapes.havoc_module(m, m.frame.module)
-    return Opaque("", Trust.FOREIGN)
+    return Opaque("", Opacity.FOREIGN)
 
 
 def _wraps(m: Machine, args: Args) -> Value:
@@ -100,7 +100,7 @@ def copied(m: Machine, value: Value, depth: int, made: dict[int, Value] | None =
 def _copy(m: Machine, value: Value, inner: Callable[[Value], Value]) -> Value:
     if special.defines(value, special.COPYING):
         special.may_call(m, [value], special.COPYING)
-        return join(value, LOOSE)
+        return join(value, OBJECT)
     if isinstance(value, List):
         items = value.content
         exact = None if items.exact is None else Items.of(map(inner, items.exact))
@@ -125,7 +125,7 @@ means("copy.deepcopy")(lambda m, args: copied(m, args.get(0), 5))
 @means("dataclasses.replace")
 def _changed(m: Machine, args: Args) -> Value:
     if not isinstance(new := copied(m, args.get(0), 1), Instance):
-        return LOOSE
+        return OBJECT
     new.attributes.update(args.named)
     if args.more_named:
         new.havoc(m)
@@ -139,7 +139,7 @@ def _model_copy(m: Machine, args: Args) -> Value:
     deep, update = args.get(None, "deep").truth(m), entries_of(m, args.get(None, "update"))
     new = copied(m, args.get(0), 5 if deep else 1)
     if deep is None or update.rest or not isinstance(new, Instance):
-        return LOOSE
+        return OBJECT
     for name, value in update.known.items():
         m.write(new.attributes, name, present(value, new.attr(m, str(name))))
     return new
@@ -149,7 +149,7 @@ def _model_copy(m: Machine, args: Args) -> Value:
 def _defaultdict(m: Machine, args: Args) -> Value:
     made = escapes.escape(m, Args([args.get(0)]))
     given = entries_from(m, replace(args, positional=args.positional[1:]))
-    return Dict(m, Entries(given.known, join(made, LOOSE, given.rest or LOOSE)))
+    return Dict(m, Entries(given.known, join(made, OBJECT, given.rest or OBJECT)))
 
 
 class _Cached(Value):

@@ -31,9 +31,9 @@ from calculus.scan.python.names import hint
 from calculus.scan.python.state import EVERY_EXIT
 from calculus.scan.python.values import (
     DATA,
-    LOOSE,
     MISSING,
     NONE,
+    OBJECT,
     Args,
     Const,
     Items,
@@ -211,7 +211,7 @@ def _try(m: Machine, node: ast.Try | ast.TryStar) -> None:
         for earlier in node.handlers[: node.handlers.index(handler) + 1]:
             _make_calls(m, earlier.type)
         if handler.name:
-            m.bind(handler.name, LOOSE)
+            m.bind(handler.name, OBJECT)
         return execute(m, handler.body)
 
     body = partial(execute, m, node.body)
@@ -239,7 +239,7 @@ def _with(m: Machine, node: ast.With | ast.AsyncWith, start: int = 0) -> Value:
     item, since = node.items[start], len(m.deferred)
     prefix = "__a" if isinstance(node, ast.AsyncWith) else "__"
     manager = expressions.evaluate(m, item.context_expr)
-    entered = m.for_any(options(manager) or [LOOSE], partial(_enter, m, f"{prefix}enter__"))
+    entered = m.for_any(options(manager) or [OBJECT], partial(_enter, m, f"{prefix}enter__"))
     if item.optional_vars:
         variables.assign(m, item.optional_vars, entered)
     body = partial(_with, m, node, start + 1)
@@ -249,7 +249,7 @@ def _with(m: Machine, node: ast.With | ast.AsyncWith, start: int = 0) -> Value:
         return body()
 
     def close(_: object) -> None:
-        special.apply(m, manager, [f"{prefix}exit__"], LOOSE, LOOSE, LOOSE)
+        special.apply(m, manager, [f"{prefix}exit__"], OBJECT, OBJECT, OBJECT)
         lazy.used_up(m, manager, since, is_drained=True)
 
     # Such a manager may swallow an exception.
@@ -271,7 +271,7 @@ def _match(m: Machine, node: ast.Match) -> None:
         for part in escapes.reachable([subject], deep=True)
         if isinstance(part, (List, Dict)) or part.is_instance
     )
-    captured = join(LOOSE, *inner)
+    captured = join(OBJECT, *inner)
 
     def capture(clause: ast.match_case) -> None:
         for part in ast.walk(clause.pattern):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from calculus.scan.python import escapes, libraries, special
 from calculus.scan.python.classes import Class
 from calculus.scan.python.machine import Machine
-from calculus.scan.python.values import FOREIGN, NONE, Args, Const, Native, Opaque, Trust, Value
+from calculus.scan.python.values import FOREIGN, NONE, Args, Const, Native, Opacity, Opaque, Value
 
 # With one of these replaced, a model or a tool node is no longer the one that we know.
 _CORE = ("_generate", "_agenerate", "_call", "_acall", "_stream", "_astream", "_func", "_afunc")
@@ -38,7 +38,7 @@ def inherited(m: Machine, instance: Value, base: Value, name: str) -> Value:
         and isinstance(found, Native)
         and special.defines(instance, _ENTRANCES)
     ):
-        return Opaque(name, Trust.FOREIGN, instance.name)
+        return Opaque(name, Opacity.FOREIGN, instance.name)
     return found
 
 
@@ -53,6 +53,6 @@ class _Inherited(Opaque):
         return super().call(m, args)
 
 
-def unknown_attr(instance: Value, name: str, trust: Trust) -> Value:
+def unknown_attr(instance: Value, name: str, opacity: Opacity) -> Value:
     """An attribute that the program does not define."""
-    return _Inherited(name, trust, instance.name, instance=instance)
+    return _Inherited(name, opacity, instance.name, instance=instance)

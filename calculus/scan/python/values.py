@@ -49,13 +49,13 @@ class Value:
         return m.unseen(self.name or "function", args)
 
     def item(self, m: Machine, key: Value) -> Value:
-        return Opaque(text_of(key) or "", Trust.LOOSE)
+        return Opaque(text_of(key) or "", Opacity.OBJECT)
 
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
         pass
 
     def items(self, m: Machine) -> Items:
-        return Items(None, LOOSE)
+        return Items(None, OBJECT)
 
     def truth(self, m: Machine) -> bool | None:
         return True
@@ -69,19 +69,19 @@ class Value:
         return getattr(self, "node", None)
 
 
-class Trust(IntEnum):
-    """Which of an opaque value's methods might call a model."""
+class Opacity(IntEnum):
+    """How little is known of an opaque value, and so which of its methods might call a model."""
 
     INERT = 0  # none: it is a prompt, a parser or the like
     DATA = 1  # those named as frameworks name them, such as `invoke`
-    LOOSE = 2  # it may be any object of the program, so also those that the program defines
+    OBJECT = 2  # it may be any object of the program, so also those that the program defines
     FOREIGN = 3  # it comes from code that we can't see, so any that a built-in type lacks
 
 
 @dataclass
 class Opaque(Value):
     name: str = ""
-    trust: Trust = Trust.DATA
+    opacity: Opacity = Opacity.DATA
     owner: str | None = None  # the name of what it is an attribute of
     keys: frozenset[str] = frozenset()  # the keys of a graph's state that it comes from
     is_model_url: bool = False
@@ -90,7 +90,7 @@ class Opaque(Value):
         return hash(self.name)
 
     def attr(self, m: Machine, name: str) -> Value:
-        return Opaque(name, self.trust, self.name)
+        return Opaque(name, self.opacity, self.name)
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         m.sets_message_ids |= (self.name, name) == ("reply", "id")
@@ -99,10 +99,10 @@ class Opaque(Value):
         return m.call_opaque(self, args)
 
     def item(self, m: Machine, key: Value) -> Value:
-        return Opaque(text_of(key) or "", self.trust)
+        return Opaque(text_of(key) or "", self.opacity)
 
     def items(self, m: Machine) -> Items:
-        return Items(None, Opaque("", self.trust), name=self.name, keys=self.keys)
+        return Items(None, Opaque("", self.opacity), name=self.name, keys=self.keys)
 
     def truth(self, m: Machine) -> bool | None:
         m.decided_on |= self.keys
@@ -115,11 +115,11 @@ class Const(Value):
 
     def other_attr(self, m: Machine, name: str) -> Value:
         if name in m.method_names and not hasattr(self.value, name):  # it may be an enum's member
-            return Opaque(name, Trust.LOOSE, "")
+            return Opaque(name, Opacity.OBJECT, "")
         if isinstance(self.value, str):
             return Native(lambda m, args: m.call_text_method(self.value, name, args))
         # Code that goes on to use None expects something else to have been put there.
-        return Opaque(name, Trust.LOOSE if self.value is None else Trust.DATA, "")
+        return Opaque(name, Opacity.OBJECT if self.value is None else Opacity.DATA, "")
 
     def item(self, m: Machine, key: Value) -> Value:
         return DATA
@@ -158,7 +158,7 @@ class OneOf(Value):
         usable = [option for option in self.options if option != NONE and option is not MISSING]
         if usable and is_pure and all(type(option) in _PLAIN for option in usable):
             return join(*map(use, usable))
-        return m.for_any(usable or [LOOSE], use)
+        return m.for_any(usable or [OBJECT], use)
 
     def _change(self, m: Machine, change: Callable[[Value], None]) -> None:
         def changed(option: Value) -> Value:
@@ -294,7 +294,7 @@ class Entries(Value):
     @cached_property
     def edited(self) -> Entries:
         """What it may hold once unknown code has had the dictionary."""
-        wider = self.updated(Entries({}, LOOSE))
+        wider = self.updated(Entries({}, OBJECT))
         return self if wider == self else wider
 
     def with_item(self, key: Value, value: Value) -> Entries:
@@ -332,7 +332,7 @@ class Args:
                 return present(self.named[name], default)
         if position is not None and self.more is not None:
             return join(self.more, default)
-        return Opaque(names[0], Trust.LOOSE) if names and self.more_named else default
+        return Opaque(names[0], Opacity.OBJECT) if names and self.more_named else default
 
     @property
     def values(self) -> list[Value]:
@@ -340,8 +340,10 @@ class Args:
 
 
 NONE, TRUE, FALSE = Const(None), Const(True), Const(False)
-DATA, LOOSE, FOREIGN = (Opaque("", trust) for trust in (Trust.DATA, Trust.LOOSE, Trust.FOREIGN))
-INERT = Opaque("", Trust.INERT)
+DATA, OBJECT, FOREIGN = (
+    Opaque("", opacity) for opacity in (Opacity.DATA, Opacity.OBJECT, Opacity.FOREIGN)
+)
+INERT = Opaque("", Opacity.INERT)
 _PLAIN = (Const, Num, Opaque)
 NEVER = OneOf(())
 MISSING = Const(...)  # in a key or attribute that may not be there
@@ -363,7 +365,7 @@ def or_else(value: Value, default: Value) -> Value:
 
 
 def is_inert(value: Value) -> bool:
-    return isinstance(value, Opaque) and value.trust == Trust.INERT
+    return isinstance(value, Opaque) and value.opacity == Opacity.INERT
 
 
 def text_of(value: Value) -> str | None:
@@ -392,7 +394,7 @@ def keys_of(*values: Value) -> frozenset[str]:
 def named(value: Value, name: str) -> Value:
     """An unknown is called after the first variable that holds it."""
     if type(value) is Opaque and not value.name:
-        return Opaque(name, value.trust, value.owner, value.keys, value.is_model_url)
+        return Opaque(name, value.opacity, value.owner, value.keys, value.is_model_url)
     if type(value) is Num and not value.name:
         return Num(value.low, value.high, name, value.keys)
     return value
@@ -429,8 +431,8 @@ def join(*values: Value) -> Value:
     vague = [value for value in unique if isinstance(value, Opaque) and value.owner is None]
     if len(vague) > 1:
         name = vague[0].name if len({value.name for value in vague}) == 1 else ""
-        trust, is_url = max(v.trust for v in vague), any(v.is_model_url for v in vague)
-        merged = Opaque(name, trust, None, keys_of(*vague), is_url)
+        opacity, is_url = max(v.opacity for v in vague), any(v.is_model_url for v in vague)
+        merged = Opaque(name, opacity, None, keys_of(*vague), is_url)
         unique = [merged, *(value for value in unique if value not in vague)]
     if len(unique) <= _MOST_CONSTANTS:
         return unique[0] if len(unique) == 1 else OneOf(tuple(unique))

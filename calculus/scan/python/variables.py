@@ -12,7 +12,7 @@ from calculus.scan.python.heap import Slots
 from calculus.scan.python.lists import Span
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.names import mangled
-from calculus.scan.python.values import Const, Opaque, Trust, Value, named
+from calculus.scan.python.values import Const, Opacity, Opaque, Value, named
 
 
 def scope_of(innermost: Frame, name: str) -> Slots | None:
@@ -32,7 +32,7 @@ def look_up(m: Machine, name: str) -> Value:
         return modules.resolved(m, scope[name])
     if hasattr(builtins, name):
         return m.libraries.external(f"builtins.{name}")
-    return modules.resolved(m, modules.from_stars(m, module, name) or Opaque(name, Trust.FOREIGN))
+    return modules.resolved(m, modules.from_stars(m, module, name) or Opaque(name, Opacity.FOREIGN))
 
 
 def attribute(m: Machine, name: str) -> str:

@@ -62,8 +62,8 @@ def _includes(wide: Value, narrow: Value) -> bool:
     if type(wide) is not Opaque or wide.name or wide.owner is not None:
         return False
     if type(narrow) is Opaque:
-        is_as_wary = wide.trust >= narrow.trust and wide.is_model_url >= narrow.is_model_url
-        return narrow.owner is None and is_as_wary and narrow.keys <= wide.keys
+        is_as_opaque = wide.opacity >= narrow.opacity and wide.is_model_url >= narrow.is_model_url
+        return narrow.owner is None and is_as_opaque and narrow.keys <= wide.keys
     return type(narrow) in (Const, Num) and narrow is not MISSING and narrow.keys <= wide.keys
 
 
@@ -186,7 +186,7 @@ def _match(
         pairs.append((old, new))
         return heap.is_recent(old) and heap.is_recent(new)
     if type(old) is Opaque:  # its name is only a label
-        return (old.trust, old.keys) == (new.trust, new.keys) and (
+        return (old.opacity, old.keys) == (new.opacity, new.keys) and (
             old.owner is new.owner is None or old == new
         )
     if isinstance(old, (Const, Num, str, bool, ast.AST)):
