@@ -70,7 +70,7 @@ class Caller:
             made = scope.peek(function.name)
             if isinstance(made, Repeated) or (isinstance(made, Function) and made.closure):
                 value = m.through(RAISE, partial(Partial(made, Args(receiver)).call, m, args))
-                if function.node in m.called:
+                if function.node in m.activity.called:
                     return value or OBJECT
         return Partial(function, Args(receiver)).call(m, args)
 

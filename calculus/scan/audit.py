@@ -18,8 +18,8 @@ from calculus.scan.files import File
 from calculus.scan.findings import CallSite, Note
 from calculus.scan.index import Definition, Symbol, last_name, root
 from calculus.scan.origins import Origin, Origins
+from calculus.scan.python.bookkeeping import Place
 from calculus.scan.python.libraries import is_harmless
-from calculus.scan.python.machine import Place
 from calculus.scan.recording import LEFT_OUT, Line, Recorder, Start, UnseenCall
 from calculus.scan.slicing import Node, Slice, is_endpoint, is_installed
 from calculus.scan.traversal import children_first
@@ -76,7 +76,7 @@ class Audit:
         file, method = self._m.project.named(line[0]), call.name.rpartition(".")[2]
         if file is None:
             return set()
-        keys = {key for key in call.workflows if key in self._m.places}
+        keys = {key for key in call.workflows if key in self._m.ledger.places}
         named = self._functions.get(method, []) if method else []
         is_own = call.kind != "unseen"
         if call.kind == "unfollowed":
@@ -141,7 +141,7 @@ class Audit:
     def _units_in(self) -> dict[Definition | None, set[str]]:
         """The units that each definition makes or runs."""
         found = defaultdict[Definition | None, set[str]](set)
-        for key, place in self._m.places.items():
+        for key, place in self._m.ledger.places.items():
             for name, line in {(place.file.name, place.line), *self._m.run_at[key]}:
                 if file := self._m.project.named(name):
                     found[self._code.outline(file).at(line)].add(key)

@@ -26,10 +26,11 @@ from calculus.scan.frameworks.catalog import FRAMEWORKS
 from calculus.scan.index import Definition
 from calculus.scan.project import Project
 from calculus.scan.python import functions, modules
+from calculus.scan.python.bookkeeping import Place
 from calculus.scan.python.containers import Dict, List
 from calculus.scan.python.frames import Frame, Namespace
 from calculus.scan.python.libraries import Libraries
-from calculus.scan.python.machine import FUEL, Place
+from calculus.scan.python.machine import FUEL
 from calculus.scan.python.state import Path
 from calculus.scan.python.values import NONE, Value, options
 from calculus.scan.recording import LEFT_OUT, Recorder, Start
@@ -137,22 +138,26 @@ class _Scanner:
             reason = Note("reason", "the code is too large or too deep to follow")
             self.failures.append(Unit(file.name, 1, name, "unknown", None, notes=[reason]))
             return self._leave_out(name, file, entry)
-        m.called -= m.cut  # a function that was cut off is left to be a start of its own
-        self._called |= m.called
-        notes = list(m.notes.get(None, ()))
-        self.starts.append(Start(name, file, term, notes, entry, m.called, set(m.cut), m.ran_dry))
+        m.activity.called -= m.cut  # a function that was cut off is left to be a start of its own
+        self._called |= m.activity.called
+        notes = list(m.ledger.notes.get(None, ()))
+        self.starts.append(
+            Start(
+                name, file, term, notes, entry, m.activity.called, set(m.cut), m.allowance.ran_dry
+            )
+        )
 
     def _attempt(self, work: Callable[[], Value], setting: Path | None) -> Term | None:
         """Puts the state back afterwards."""
         m = self.m
-        mark, was_run = m.branch_here(), set(m.was_run)
+        mark, was_run = m.branch_here(), set(m.ledger.was_run)
         try:
             if setting:
                 m.merge(mark, [setting])
             _, term = m.costed(work)
             self._collect(m.path(mark))
         except (RecursionError, LimitError):
-            m.was_run = was_run
+            m.ledger.was_run = was_run
             self._collect(None)
             return None
         finally:
@@ -175,7 +180,7 @@ class _Scanner:
         After a failed attempt, which has no such state, it keeps only what imports have made.
         """
         m = self.m
-        for function, by_import in m.defined:
+        for function, by_import in m.ledger.defined:
             if (
                 (setting or by_import)
                 and isinstance(function, functions.Function)
@@ -185,18 +190,18 @@ class _Scanner:
                 self._functions[function.node] = (function, None if by_import else setting)
         self._workflows += [
             (workflow, setting)
-            for workflow, by_import in m.built
+            for workflow, by_import in m.ledger.built
             if (setting or by_import) and workflow.place.file in self._wanted
         ]
-        m.defined.clear()
-        m.built.clear()
+        m.ledger.defined.clear()
+        m.ledger.built.clear()
 
     def _encloses_model(self, function: functions.Function) -> bool:
         """Whether it is a closure that was handed a model, and so an entry outside the slice."""
         file, node = function.module.file, function.node
         if not function.closure or isinstance(node, ast.Lambda) or file not in self._wanted:
             return False
-        if node in self.m.called or not (entry := self.code.outline(file).at(node.lineno)):
+        if node in self.m.activity.called or not (entry := self.code.outline(file).at(node.lineno)):
             return False
         held = (function.closure.variables.peek(name) for name in entry.uses.reads)
         for value in (option for each in held if each for option in options(each)):
@@ -281,7 +286,7 @@ class _Scanner:
         """The last built first, since it may hold the others."""
         while self._workflows:
             workflow, setting = self._workflows.pop()
-            if workflow.place.key not in self.m.was_run:
+            if workflow.place.key not in self.m.ledger.was_run:
                 name = "its defaults, as nothing here runs it"
                 self._start(name, workflow.place.file, partial(workflow.run_alone, self.m), setting)
 

@@ -77,7 +77,7 @@ def skipped(m: Machine, function: Routine, args: Args, seeds: Container[object])
         reads |= m.reads
     finally:
         m.reads = reads
-    m.called.update(footprint.functions)
+    m.activity.called.update(footprint.functions)
     footprint.forget()
     if is_in_doubt:
         m.unseen(function.name, why="the model calls of the unknown objects that it uses")
@@ -261,7 +261,7 @@ class Footprint:
         return (
             self._has_gaps
             or (is_handed and bool(unresolved or any(code.calls_a_value for code in self._code)))
-            or any(self._m.method_names.get(name) == TRUE for name in unresolved)
+            or any(self._m.knowledge.method_names.get(name) == TRUE for name in unresolved)
         )
 
     def forget(self) -> None:

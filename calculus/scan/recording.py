@@ -14,10 +14,11 @@ from calculus.scan.files import File
 from calculus.scan.findings import Note
 from calculus.scan.project import Project
 from calculus.scan.python import escapes
+from calculus.scan.python.bookkeeping import Activity, Allowance, Place
 from calculus.scan.python.frames import Code, Routine
 from calculus.scan.python.interpreter import Interpreter
 from calculus.scan.python.libraries import Libraries
-from calculus.scan.python.machine import FUEL, HURRIED, Place
+from calculus.scan.python.machine import FUEL, HURRIED
 from calculus.scan.python.values import Args, Value
 from calculus.scan.slicing import EagerModules, Slice
 from calculus.scan.summaries import Summaries
@@ -56,6 +57,7 @@ class Recorder(Interpreter):
         self._code, self.eager = code, EagerModules(code)
         self._summaries = Summaries(self.holdings)
         self.too_long: set[object] = set()  # the functions that are followed only as starts
+        self.cut: set[object] = set()  # the functions that this start did not always follow
         self.entry: object = None
         self._follows_calls = True
         self.spent, self._running = Counter[object](), dict[object, int]()  # fuel, by function
@@ -82,7 +84,7 @@ class Recorder(Interpreter):
         self.check_fuel()
         if self.is_dry:
             return follow()
-        node, left = function.node, self.fuel + self.refund
+        node, left = function.node, self.allowance.left
         if node is not self.entry and (node in self.too_long or not self._follows_calls):
             return self.cut_off(function, args, "it takes too long to follow")
         is_outermost = node not in self._running
@@ -91,18 +93,18 @@ class Recorder(Interpreter):
             return work() if self.importing else self._summaries.call(self, function, args, work)
         finally:
             if is_outermost:
-                self.spent[node] += self._running.pop(node) - self.fuel - self.refund
+                self.spent[node] += self._running.pop(node) - self.allowance.left
 
     def begin(self, entry: object, fuel: int, follows_calls: bool = True) -> None:
         """Makes ready for a start, which calls the function with this syntax, if any."""
-        self.entry, self.start, self.ran_dry = entry, self.start + 1, False
-        self.fuel = FUEL if fuel == FUEL and follows_calls else HURRIED
-        self.refund, self.unrolled = fuel - self.fuel, 1
-        self.unit, self.handed_down, self.reports, self.called = None, {}, {}, set()
-        self.notes.pop(None, None)
+        self.entry, self.start = entry, self.start + 1
+        first = FUEL if fuel == FUEL and follows_calls else HURRIED
+        self.allowance = Allowance(first, refund=fuel - first)
+        self.unit, self.handed_down, self.activity = None, {}, Activity(self.hints)
+        self.ledger.notes.pop(None, None)
         self._forget_last_start()
         self._follows_calls = follows_calls
-        for counts in (self.fruitless, self.rewritten, self.cut, self.spent, self._followed):
+        for counts in (self.cut, self.spent, self._followed):
             counts.clear()
 
     def _forget_last_start(self) -> None:
@@ -121,7 +123,12 @@ class Recorder(Interpreter):
         else:
             escapes.havoc(self, args.values)
             self.assume(footprints.NO_WIDER_EFFECTS)
+        self.report(Recorder._add_cut, function.node)
         return super().cut_off(function, args, why)
+
+    def _add_cut(self, function: object) -> None:
+        self.allowance.ran_dry = True
+        self.cut.add(function)
 
     def unfollowed(self, name: str, args: Args, why: str) -> Value:
         self._record_unseen(name, args, "unfollowed")

@@ -13,8 +13,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from calculus.core.terms import Term
+from calculus.scan.python.bookkeeping import Activity
 from calculus.scan.python.heap import EVERY_KEY, NAMES, Slot, Slots
-from calculus.scan.python.machine import EFFORT, Activity, Machine
+from calculus.scan.python.machine import EFFORT, Machine
 from calculus.scan.python.relocation import Holdings, Immovable, Renaming
 from calculus.scan.python.state import RAISE
 from calculus.scan.python.values import Args, Const, Num, Opaque, Value, join
@@ -62,13 +63,15 @@ class Summaries:
 
     def call(self, m: Machine, function: Any, args: Args, work: Callable[[], Value]) -> Value:
         """Has the effect of `work`, which calls the function."""
-        given, pace = [function, *args.values], m.pace(m.fuel)
+        given, pace = [function, *args.values], m.pace(m.allowance.fuel)
         shape = len(args.positional), *args.named, args.more_named
         plain = (value if type(value) in _PLAIN else type(value) for value in given)
-        key = function.node, pace, m.knowledge, *shape, *plain
+        key = function.node, pace, m.knowledge.version, *shape, *plain
         known = self._known[key] = self._known.pop(key, [])  # the latest used is last
         for summary in reversed(known):
-            if m.pace(m.fuel - summary.size) == pace and (names := self._match(m, summary, given)):
+            if m.pace(m.allowance.fuel - summary.size) == pace and (
+                names := self._match(m, summary, given)
+            ):
                 try:
                     result = self._apply(m, summary, names)
                     break
@@ -131,23 +134,27 @@ class Summaries:
             lazy.resume(m)
         m.cost += summary.cost
         m.repeat_activity(summary.activity, summary.unit)
-        m.fuel -= summary.size
+        m.allowance.fuel -= summary.size
         work = len(summary.reads) // _READS_A_STATEMENT + len(summary.made) // 2
-        m.refund += summary.size - 1 - work - _unpaid(summary, m.start)
+        m.allowance.refund += summary.size - 1 - work - _unpaid(summary, m.start)
         self._used.append(summary)
         return result
 
     def _record(
         self, m: Machine, given: list[Any], work: Callable[[], Value], known: list[_Summary]
     ) -> Value | None:
-        m.fuel, m.effort = m.fuel - m.effort // EFFORT, 0
-        began, fuel, knowledge = m.mark().time, m.fuel, m.knowledge
+        m.allowance.fuel, m.effort = m.allowance.fuel - m.effort // EFFORT, 0
+        began, fuel, knowledge = m.mark().time, m.allowance.fuel, m.knowledge.version
         spent, deferred, used = len(m.cost), len(m.deferred), len(self._used)
         tracked = partial(m.reading, partial(m.passing, partial(m.through, RAISE, work)))
         (((result, passed), reads), before), activity = m.observing(partial(m.overwriting, tracked))
-        m.fuel, m.effort = m.fuel - m.effort // EFFORT, 0
-        size = fuel - m.fuel
-        is_steady = m.pace(fuel) == m.pace(m.fuel) and knowledge == m.knowledge and not m.is_dry
+        m.allowance.fuel, m.effort = m.allowance.fuel - m.effort // EFFORT, 0
+        size = fuel - m.allowance.fuel
+        is_steady = (
+            m.pace(fuel) == m.pace(m.allowance.fuel)
+            and knowledge == m.knowledge.version
+            and not m.is_dry
+        )
         if size < _SMALLEST or not is_steady or activity.untracked_since < began:
             return result
         statuses = {lazy.status for lazy in m.deferred[deferred:]}

@@ -12,7 +12,8 @@ from calculus.scan import costs
 from calculus.scan.audit import Audit, outside_units
 from calculus.scan.files import File
 from calculus.scan.findings import Findings, Note, StartTotal, Unit, Unknown
-from calculus.scan.python.machine import Machine, Place
+from calculus.scan.python.bookkeeping import Place
+from calculus.scan.python.machine import Machine
 from calculus.scan.recording import Start
 
 _UNMATCHED = "no run of an unknown object is a run of it; each is a unit of its own, as this one is"
@@ -52,12 +53,13 @@ def collect(
             line = start.function.lineno if start.function else 1
             totals.append(StartTotal(start.name, start.file.name, line, term))
     units, names = list(failures), Counter[tuple[str, str, bool]]()
-    places, by_unit = m.places | audit.places, defaultdict[str | None, dict[str, Unknown]](dict)
+    places = m.ledger.places | audit.places
+    by_unit = defaultdict[str | None, dict[str, Unknown]](dict)
     terms = {
         key: _term(key, own, None if key in audit.places else partial(rest, places[key].file))
         for key, own in shares.items()
     }
-    for (owner, label), unknown in m.unknowns.items():
+    for (owner, label), unknown in m.ledger.unknowns.items():
         by_unit[owner][label] = unknown
     for key in sorted(shares, key=lambda key: (places[key].file.name, places[key].line)):
         place = places[key]
@@ -69,7 +71,7 @@ def collect(
         if unit.framework != "other" and unit.term:
             unit.notes.append(Note("assumption", _UNMATCHED, unmatched[0].file, unmatched[0].line))
     total = costs.seq(start.term for start in starts) if not failures else None
-    unknowns = {name: unknown for (_, name), unknown in m.unknowns.items()}
+    unknowns = {name: unknown for (_, name), unknown in m.ledger.unknowns.items()}
     return Findings(units, total, unknowns, totals, audit.unreached(), audit.assumed_packages())
 
 
@@ -90,7 +92,7 @@ def _unit(
     shares: list[_Share],
     unknowns: dict[str, Unknown],
 ) -> Unit:
-    own = [note for key in (place.key, place.file.name) for note in m.notes.get(key, ())]
+    own = [note for key in (place.key, place.file.name) for note in m.ledger.notes.get(key, ())]
     notes = [*own, *(note for share in shares for note in (*share.start.notes, *share.notes))]
     is_cut_short = any(share.unseen and share.start.is_cut_short for share in shares)
     if is_cut_short and any(share.runs for share in shares):

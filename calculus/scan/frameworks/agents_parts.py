@@ -53,7 +53,7 @@ class Tool(Value):
         return Tool(self.function) if is_run else super().other_attr(m, name)
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
-        m.edits += 1
+        m.knowledge.edits += 1
         self.checks += checks_of(m, Args([], {name: value}))
         self.offered_as = None
         if name == "on_invoke_tool":

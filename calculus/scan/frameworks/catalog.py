@@ -16,6 +16,7 @@ from calculus.scan.frameworks import (
     sdks,
     supervisors,
 )
+from calculus.scan.frameworks.graph_state import REPLY_ID
 from calculus.scan.python import dynamic_imports, magics, standard
 from calculus.scan.python.framework import Framework
 
@@ -53,6 +54,7 @@ _LANGGRAPH = Framework(
     limits=(langgraph.RECURSION_LIMIT,),
     meanings=(langgraph.means, prebuilt.means),
     constants=langgraph.CONSTANTS,
+    watched=(REPLY_ID,),
     other=langchain_components.component,
     annotated=langchain_components.annotated,
     subclassed=langchain_tools.subclassed,

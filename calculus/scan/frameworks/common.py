@@ -11,10 +11,11 @@ from calculus.providers import clients
 from calculus.providers.clients import CAP_NAMES, REPLY_COUNTS, Client
 from calculus.scan import costs
 from calculus.scan.frameworks.selling import Selling
+from calculus.scan.python.bookkeeping import Place
 from calculus.scan.python.containers import Dict, entries_of
 from calculus.scan.python.functions import Function
 from calculus.scan.python.instances import Instance
-from calculus.scan.python.machine import Machine, Place
+from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     FALSE,
     MISSING,
@@ -147,7 +148,7 @@ def plain_call(m: Machine, framework: str, work: Callable[[], Value]) -> Value:
     here = m.place(framework, "")
     known = (
         p
-        for p in m.places.values()
+        for p in m.ledger.places.values()
         if (p.file, p.name, p.framework) == (here.file, here.name, framework)
     )
 

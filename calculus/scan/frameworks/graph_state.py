@@ -50,6 +50,7 @@ OTHER_VALIDATORS = (
 )
 _WITH_MESSAGES = ("MessagesState", "AgentState")
 OVERWRITE = Opaque("__overwrite__", Opacity.OBJECT)
+REPLY_ID = REPLY.name, "id"  # once it is assigned, a reply may replace a message, and not add one
 _EDITED = "<edited>"
 _HANDED_BACK = Opaque("<handed back>", Opacity.OBJECT)
 
@@ -374,7 +375,7 @@ class Schema:
         listed = value.content if isinstance(value, List) else Items.of([value])
         if any(getattr(option, "opacity", 0) >= Opacity.OBJECT for option in options(listed.each)):
             return None
-        if self._m.sets_message_ids:
+        if REPLY_ID in self._m.knowledge.assigned:
             return 0
         return sum(
             all(o == REPLY or isinstance(o, (Const, List)) or is_inert(o) for o in options(part))

@@ -102,7 +102,7 @@ class ChatModel(Runnable):
     def do_bind_tools(self, m: Machine, args: Args) -> Value:
         bound = self.do_bind(m, Args([], {**args.named, "tools": args.get(0, "tools")}))
         bindings = m.libraries.state(ToolBindings)
-        m.edits += bound.one_at_a_time not in bindings
+        m.knowledge.edits += bound.one_at_a_time not in bindings
         bindings.add(bound.one_at_a_time)
         return bound
 

@@ -53,7 +53,7 @@ class Tool(Runnable):
         return self.function.call(m, Args(more=OBJECT, more_named=True))
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
-        m.edits += 1
+        m.knowledge.edits += 1
         if name in _ERROR_HANDLERS:
             self._on_error = join(self._on_error, value)
         elif name in ("func", "coroutine"):

@@ -26,12 +26,13 @@ from calculus.scan.frameworks.graph_parts import (
 from calculus.scan.frameworks.graph_state import OTHER_VALIDATORS, OVERWRITE
 from calculus.scan.frameworks.langchain import NO_CONFIG, Runnable, call_with_config, filled_in
 from calculus.scan.python import escapes
+from calculus.scan.python.bookkeeping import Place
 from calculus.scan.python.classes import Class
 from calculus.scan.python.concurrency import Done
 from calculus.scan.python.containers import Dict, Entries, List, entries_from, entries_of
 from calculus.scan.python.framework import Limit, Meanings
 from calculus.scan.python.functions import Partial, Repeated
-from calculus.scan.python.machine import Machine, Place
+from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
     MISSING,
@@ -140,13 +141,13 @@ class Workflow(Runnable):
         changed.bound = present(config.get(_LIMIT), self.bound)
         if (handlers := callbacks.given(config.known)) != NONE:
             changed.handlers += (handlers,)
-        if self.place.key not in m.was_run:
+        if self.place.key not in m.ledger.was_run:
             m.build(changed)
         return changed
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         if name == "config":
-            m.edits += 1
+            m.knowledge.edits += 1
             self.bound = join(self.bound, Opaque(_LIMIT))
             self.handlers += (callbacks.given(entries_of(m, value).known),)
         else:
@@ -230,7 +231,7 @@ class _OwnConfig(Value):
         self._owner = owner
 
     def set_item(self, m: Machine, key: Value, value: Value) -> None:
-        m.edits += 1
+        m.knowledge.edits += 1
         if text_of(key) in (_LIMIT, None):
             self._owner.bound = join(self._owner.bound, value)
         elif text_of(key) == "callbacks":

@@ -125,8 +125,8 @@ class _Passes:
         limit = limit + 2 if resumes else limit
         if self.shape.unknown:
             return self._shapeless(limit)
-        outer = m.decided_on, m.largest_compared
-        m.decided_on, m.largest_compared, schema.followed = frozenset(), 0, frozenset()
+        outer = m.hints.decided_on, m.hints.largest_compared
+        m.hints.decided_on, m.hints.largest_compared, schema.followed = frozenset(), 0, frozenset()
         try:
             try:
                 best = self._explore((), limit, resumes)
@@ -135,7 +135,7 @@ class _Passes:
                 m.note("reason", _MERGED)
                 return self._explore((), limit, resumes)
             schema.followed = self._influential()
-            schema.largest = max(schema.largest, m.largest_compared)
+            schema.largest = max(schema.largest, m.hints.largest_compared)
             if schema.followed and not resumes:
                 written = schema.entries(given)
                 for key in schema.followed:
@@ -154,17 +154,17 @@ class _Passes:
                         best = self._explore(first, limit, False)
                     except TooManyWays:
                         m.note("reason", _UNFOLLOWED)
-                    m.fruitless[cycle] += best.needs_limit
+                    m.allowance.fruitless[cycle] += best.needs_limit
                 elif best.needs_limit:
                     m.note(
                         "reason", "its state is not followed, as that ended no cycle twice before"
                     )
             return best
         finally:
-            m.decided_on, m.largest_compared = outer
+            m.hints.decided_on, m.hints.largest_compared = outer
 
     def _influential(self) -> frozenset[str]:
-        keys, feeds = self.m.decided_on, self._visitor.feeds
+        keys, feeds = self.m.hints.decided_on, self._visitor.feeds
         while more := frozenset().union(*(feeds.get(key, ()) for key in keys)) - keys:
             keys |= more
         return frozenset(key for key in keys if self.schema.reducers.get(key, "other") != "other")
@@ -191,7 +191,7 @@ class _Passes:
                 raise TooManyWays
         after: dict[Hashable, list[_Configuration]] = {}
         cost: dict[Hashable, Term] = {}
-        layer, fuel = list(dict.fromkeys(starts)), m.fuel + m.refund
+        layer, fuel = list(dict.fromkeys(starts)), m.allowance.left
         for depth in itertools.count(1):
             for now in layer:
                 tasks = (
@@ -221,7 +221,7 @@ class _Passes:
                 break
             if not self._merging and (
                 len(cost) + len(layer) > _MOST_CONFIGURATIONS + 4 * len(self.shape.nodes)
-                or (self.schema.followed and m.fuel + m.refund < fuel // 2)
+                or (self.schema.followed and m.allowance.left < fuel // 2)
             ):
                 raise TooManyWays
         edges = {now: [later for later in found if later in cost] for now, found in after.items()}

@@ -215,7 +215,7 @@ class Visitor:
             return result
         self._sized[subgraph] = result.sized
         view.keys_read.ask(result.sized)
-        m.decided_on |= result.sized
+        m.hints.decided_on |= result.sized
         return result.as_update(m)
 
     def _effects(self, results: Value) -> list[tuple[Entries, list[Onward]]]:
@@ -265,7 +265,7 @@ class Visitor:
                 result, cost = maybe(m, partial(self._ask, router, view))
                 if _list_contents(view) != before:
                     state = self.schema.frozen(self.schema.after(view.first, Entries({})))
-                m.decided_on |= keys_of(result)
+                m.hints.decided_on |= keys_of(result)
                 found += ways.read(result, router.paths)
                 routed.append(cost)
             parts.append(ways.any_of(found))

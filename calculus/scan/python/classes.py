@@ -56,17 +56,19 @@ class Class(Code):
         name = ".".join(filter(None, (outer.name, node.name)))
         self.frame = Frame(outer.module, self.attributes, name, outer, is_class=True)
         outer.is_captured = True
-        defined = len(m.defined)
+        defined = len(m.ledger.defined)
         body = partial(m.costed, partial(m.execute, node.body))
         m.spend(m.inside(self.frame, body)[1])
         self.attributes.shows_missing = False
-        for function, _ in m.defined[defined:]:
+        for function, _ in m.ledger.defined[defined:]:
             if function.qualified == f"{name}.{function.name}":
                 function.owner = self
                 if self.module.file not in m.far:
                     method = mangled(self.name, function.name)
-                    if m.method_names.peek(method) is not TRUE:
-                        m.method_names[method] = TRUE if m.may_reach_model(function) else FALSE
+                    if m.knowledge.method_names.peek(method) is not TRUE:
+                        m.knowledge.method_names[method] = (
+                            TRUE if m.may_reach_model(function) else FALSE
+                        )
         for private in [name for name in self.attributes if name[:2] == "__" != name[-2:]]:
             m.write(self.attributes, mangled(self.name, private), self.attributes[private])
         self._parents = [base for base in self.bases if isinstance(base, Class)]
@@ -85,7 +87,9 @@ class Class(Code):
             default=None,
         )
         if self.module.file not in m.far:
-            m.special_names.update(n for n in self.attributes if n[:2] == "__" and n != "__init__")
+            m.knowledge.special_names.update(
+                n for n in self.attributes if n[:2] == "__" and n != "__init__"
+            )
         special.state_limits(m, self)
 
     def extends(self, *names: str) -> bool:

@@ -26,7 +26,7 @@ def tested(m: Machine, value: Value) -> bool | None:
     truth = value.truth(m)
     if truth is False and any(getattr(option, "maker", None) for option in options(value)):
         return None  # an iterator is true even when it has nothing left
-    if truth is None and m.special_names:
+    if truth is None and m.knowledge.special_names:
         special.apply(m, value, special.TRUTH)
     return truth
 

@@ -138,7 +138,7 @@ def havoc(m: Machine, values: list[Value], anything: Value = OBJECT) -> None:
     """Code that we don't follow may have changed whatever these lead to."""
     blurred: dict[Value, Value] = {}
     reached = list(reachable(list(values), deep=True))
-    m.fuel -= len(reached) // EFFORT
+    m.allowance.fuel -= len(reached) // EFFORT
     m.check_fuel()
     for value in reversed(reached):  # contents first
         if isinstance(value, (List, Dict)):
@@ -245,7 +245,7 @@ def _call_members(m: Machine, instance: Any, is_called: Callable[[str], bool]) -
         for name in names:
             special.call_any_times(m, instance, name)
     elif names:  # none would be followed
-        m.ran_dry = True
+        m.allowance.ran_dry = True
         for name in names:
             m.unfollowed(name, Args(), "it lies too deep to follow")
         havoc(m, [instance])

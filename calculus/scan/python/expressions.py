@@ -95,7 +95,7 @@ def _unary(m: Machine, node: ast.UnaryOp) -> Value:
 def _compare(m: Machine, node: ast.Compare, start: int = 0, left: Value | None = None) -> Value:
     left, op = left or evaluate(m, node.left), node.ops[start]
     right = evaluate(m, node.comparators[start])
-    own = special.compare(m, type(op), left, right) if m.special_names else None
+    own = special.compare(m, type(op), left, right) if m.knowledge.special_names else None
     answer = own or operators.compare(m, op, left, right)
     if answer == FALSE or start == len(node.ops) - 1:
         return answer
@@ -202,7 +202,7 @@ def _finishing(m: Machine, node: ast.Call, callee: Value, name: str) -> Value:
     m.line = node.lineno
     if name in _CONSUMES and args.positional:
         lazy.used_up(m, args.positional[0], since, name in _DRAINS)
-    elif m.later_results and name in ("gather", "wait_for", *_RUNS_COROUTINES):
+    elif m.knowledge.later_results and name in ("gather", "wait_for", *_RUNS_COROUTINES):
         args.positional = [lazy.result(m, value) for value in args.positional]
         args.more = args.more and lazy.result(m, args.more)
     result = lazy.call(m, callee, args)
@@ -228,7 +228,7 @@ def _awaited(m: Machine, value: Value) -> Value:
 
 def _formatted(m: Machine, node: ast.FormattedValue) -> Value:
     value = evaluate(m, node.value)
-    if m.special_names:
+    if m.knowledge.special_names:
         special.shown(m, value, _CONVERSIONS.get(node.conversion, special.REPR))
     evaluate(m, node.format_spec)
     return join(value, DATA) if node.format_spec or node.conversion != -1 else value

@@ -81,3 +81,8 @@ class Framework:
     """Methods that show an unknown object to be one of its models, such as `bind_tools`."""
     chain_methods: Mapping[str, Method] = field(default_factory=dict)
     """Methods that may lead from a prompt, a parser or the like to a model call."""
+    watched: tuple[tuple[str, str], ...] = ()
+    """Attributes of unknown objects, each after its object's name, that matter once assigned.
+
+    They then appear in `Knowledge.assigned`, and earlier summaries are no longer used.
+    """

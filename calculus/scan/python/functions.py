@@ -111,7 +111,7 @@ class Function(Routine):
         ]
         self.defaults = {name: m.evaluate(default) for name, default in pairs if default}
         self.positional = positional
-        m.defined.append((self, bool(m.importing)))
+        m.ledger.defined.append((self, bool(m.importing)))
 
     @property
     def is_abstract(self) -> bool:
@@ -145,7 +145,7 @@ class Function(Routine):
 
     def call(self, m: Machine, args: Args) -> Value:
         if not m.is_dry:  # otherwise it is left to be a start of its own
-            m.called.add(self.node)
+            m.activity.called.add(self.node)
         if self.is_abstract:
             return m.unseen(self.name, args, "the model calls of whatever implements it")
         follow = partial(self._followed, m, args)
@@ -172,8 +172,8 @@ class Function(Routine):
             or m.nested_rounds > 50
             or m.is_hurried
         )
-        activation, unrolled = _Activation(self, receiver, numbers, m.time), m.unrolled
-        m.unrolled += bool(earlier)
+        activation, unrolled = _Activation(self, receiver, numbers, m.time), m.allowance.unrolled
+        m.allowance.unrolled += bool(earlier)
         m.stack.append(activation)
         try:
             if is_counted:
@@ -181,7 +181,7 @@ class Function(Routine):
             value, cost = self._recursion(m, args, activation)
         finally:
             m.stack.pop()
-            m.unrolled = unrolled
+            m.allowance.unrolled = unrolled
         why = "how often it calls itself"
         runs = partial(m.unknown, f"runs({self.name})", why, "endless")
         m.times(cost, runs if activation.recurs else lambda: 1)

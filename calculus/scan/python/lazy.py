@@ -53,9 +53,9 @@ class Lazy:
         self._name, self._work, self.inputs = name or "function", work, inputs
         self._where = m.frame, m.line, m.unit, m.handed_down, list(m.stack)
         self.depth, self.is_awaitable = len(m.stack), False
-        fuel = m.fuel
+        fuel = m.allowance.fuel
         ((value, self._cost), passed), reads, before = self._interpret(m)
-        self._size = fuel - m.fuel
+        self._size = fuel - m.allowance.fuel
         m.spend(self._cost)
         self.value = OBJECT if value == NEVER else value
         self._revised: tuple[Value, Term] = self.value, self._cost
@@ -82,7 +82,11 @@ class Lazy:
             start, result = len(m.trail), m.costed(self._work)
             passed: dict[_Slot, list[Value]] = {}
             for slots, key, old in m.trail[start:]:
-                if not slots.is_gone and slots is not m.later_results and key not in _STATUS:
+                if (
+                    not slots.is_gone
+                    and slots is not m.knowledge.later_results
+                    and key not in _STATUS
+                ):
                     earlier = old or (MISSING if slots.shows_missing else NEVER)
                     passed.setdefault((slots, key), [slots.peek(key, NEVER)]).append(earlier)
             return result, passed
@@ -190,7 +194,7 @@ class Lazy:
                 known = result(m, option)
                 if not covers(known, value) and join(known, value) != known:
                     m.untracked()
-                    m.write(m.later_results, option, join(known, value))
+                    m.write(m.knowledge.later_results, option, join(known, value))
 
     def _write_again(self, m: Machine, touched: list[_Slot], revised: list[_Slot]) -> None:
         """What it writes may come after the writes that have just been made."""
@@ -207,7 +211,7 @@ class Lazy:
             if self._only_appends and isinstance(now, Items):  # the lengths have been added up
                 m.assume("tasks, threads and generators add as much to a list whenever they run")
             elif not covers(now, written) and (wider := join(now, written)) != now:
-                m.fuel -= 1
+                m.allowance.fuel -= 1
                 m.write(slots, key, wider)
 
     def _has_grown(self, slot: _Slot) -> bool:
@@ -219,7 +223,7 @@ class Lazy:
         )
 
     def _is_too_dear(self, m: Machine) -> bool:
-        is_costly = self._cost is not costs.FREE and self._size > (m.fuel + m.refund) // 4
+        is_costly = self._cost is not costs.FREE and self._size > (m.allowance.left) // 4
         return m.is_dry or is_costly or self._fuel_used > _REVISING_FUEL
 
     def _give_up(self, m: Machine) -> list[_Slot]:
@@ -244,13 +248,13 @@ class Lazy:
                 m.write(slots, key, value)
             return self._interpret(m)
 
-        fuel, m.fuel = m.fuel, m.fuel - 1
+        fuel, m.allowance.fuel = m.allowance.fuel, m.allowance.fuel - 1
         importing, m.importing = m.importing, 0  # so that what it makes anew is known to be new
         try:
             (self._revised, passed), reads, before = m.imagining(work)
         finally:
             m.importing = importing
-        self._fuel_used += fuel - m.fuel
+        self._fuel_used += fuel - m.allowance.fuel
         self._allowed_for.clear()
         revised = [slot for slot in passed if slot in before]
         for slot in revised:
@@ -273,10 +277,10 @@ def suspend(m: Machine) -> None:
 
 def result(m: Machine, value: Value) -> Value:
     """Of a coroutine or a future. The value that stands for one is the result that it first had."""
-    if not m.later_results:
+    if not m.knowledge.later_results:
         return value
     m.untracked()
-    return join(*(m.later_results.get(option, option) for option in options(value)))
+    return join(*(m.knowledge.later_results.get(option, option) for option in options(value)))
 
 
 def iterator(

@@ -59,6 +59,7 @@ class Libraries:
         self._constants = {k: v for f in frameworks for k, v in f.constants.items()}
         self.model_methods = {k: v for f in frameworks for k, v in f.model_methods.items()}
         self.chain_methods = {k: v for f in frameworks for k, v in f.chain_methods.items()}
+        self.watched = {attribute for f in frameworks for attribute in f.watched}
         self.pipes = [f.piped for f in frameworks if f.piped]
         self._externals: dict[str, Value] = {}
         self._states: dict[type, Any] = {}

@@ -73,7 +73,7 @@ class List(Value):
         return self.content
 
     def truth(self, m: Machine) -> bool | None:
-        m.decided_on |= self.content.keys
+        m.hints.decided_on |= self.content.keys
         return True if self.content.low else False if self.content.high == 0 else None
 
     def item(self, m: Machine, key: Value) -> Value:
@@ -118,7 +118,7 @@ class List(Value):
         if content.exact and args.get(0) in (NONE, Const(0)):
             first = args.get(0) != NONE
             self.replace(m, Items.of(content.exact[1:] if first else content.exact[:-1]))
-            m.comparisons += 1
+            m.hints.comparisons += 1
             return content.exact[0 if first else -1]
         self.replace(m, content.some())
         return OBJECT if content.each == NEVER else content.each

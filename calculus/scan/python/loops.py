@@ -96,12 +96,12 @@ def for_each(
 
 def _patience(m: Machine, *, seeks_count: bool) -> Callable[[], bool]:
     """Whether a loop that starts here is still worth unrolling."""
-    fuel, spent = m.fuel, len(m.cost)
+    fuel, spent = m.allowance.fuel, len(m.cost)
 
     def lasts() -> bool:
         matters = not m.is_hurried or (seeks_count and len(m.cost) > spent)
         most = _UNROLLING_FUEL if matters else _HURRIED_UNROLLING_FUEL
-        return fuel - m.fuel <= most and not m.is_dry
+        return fuel - m.allowance.fuel <= most and not m.is_dry
 
     return lasts
 
@@ -112,10 +112,10 @@ def _unroll(
     body: Callable[[Value], Value],
     is_changed: Callable[[], bool],
 ) -> int:
-    outer, lasts = m.unrolled, _patience(m, seeks_count=False)
+    outer, lasts = m.allowance.unrolled, _patience(m, seeks_count=False)
     if m.nested_rounds * len(values) > _UNROLLED:
         return 0
-    m.unrolled *= max(1, len(values))
+    m.allowance.unrolled *= max(1, len(values))
     try:
         for done, value in enumerate(values):
             if done and (is_changed() or not lasts()):
@@ -123,7 +123,7 @@ def _unroll(
             m.take_step()
             m.through(CONTINUE, partial(body, value))
     finally:
-        m.unrolled = outer
+        m.allowance.unrolled = outer
     return len(values)
 
 
@@ -133,20 +133,20 @@ def while_loop(m: Machine, round_: Callable[[], Value], count: Callable[[], Amou
     def counted() -> Value:
         lasts = _patience(m, seeks_count=True)
         for _ in range(_WHILE_ROUNDS // m.nested_rounds):
-            comparisons = m.comparisons
+            comparisons = m.hints.comparisons
             m.through(CONTINUE, round_)
-            if m.comparisons == comparisons or not lasts():
+            if m.hints.comparisons == comparisons or not lasts():
                 break
         return NONE
 
     place = m.file, m.line
-    m.counting += 1
+    m.allowance.counting += 1
     try:
         exits = m.catch(EVERY_EXIT, counted if m.is_promising(place) else lambda: NONE)
     finally:
-        m.counting -= 1
+        m.allowance.counting -= 1
     if "normal" in exits.paths:  # some path is still going round
-        m.fruitless[place] += 1
+        m.allowance.fruitless[place] += 1
         with suppress(Ended):
             exits = m.catch(BREAK, lambda: _widened(m, round_, count, False))
     _after(m, exits)

@@ -5,10 +5,8 @@ from __future__ import annotations
 import ast
 import re
 from abc import abstractmethod
-from collections import Counter
 from collections.abc import Callable, Container, Hashable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, Protocol
 
 from calculus import formula
 from calculus.core.resources import Amount, greater
@@ -18,6 +16,7 @@ from calculus.scan import costs
 from calculus.scan.files import File
 from calculus.scan.findings import Note, Unknown
 from calculus.scan.project import Project
+from calculus.scan.python.bookkeeping import Activity, Allowance, Knowledge, Ledger, Place
 from calculus.scan.python.frames import Code, Frame, Namespace, Routine
 from calculus.scan.python.heap import Slots
 from calculus.scan.python.saturation import saturated
@@ -45,37 +44,12 @@ EFFORT = 12  # this many slots count as a statement, so that fuel bounds the tim
 HURRIED = FUEL - 1_500
 
 
-class Place(NamedTuple):
-    """Where a workflow is made. `name` tells it from others in its file."""
-
-    file: File
-    line: int
-    name: str
-    framework: str
-
-    @property
-    def key(self) -> str:
-        return f"{self.file.name}:{self.line}:{self.framework}"
-
-
-@dataclass
-class Activity:
-    """What a call does off the heap, which its summary must do again."""
-
-    reports: dict[tuple[Any, ...], None]  # each with its unit
-    consulted: set[str]  # the machine's attributes that it depends on
-    called: set[Any]
-    decided_on: frozenset[str]
-    comparisons: int
-    largest_compared: int
-    untracked_since: int
-
-
 class Catalog(Protocol):
     """What the frameworks make of installed packages. `Libraries` has it."""
 
     model_methods: dict[str, Callable[[Machine, Opaque, Args], Value]]
     chain_methods: dict[str, Callable[[Machine, Opaque, Args], Value]]
+    watched: set[tuple[str, str]]
     pipes: list[Callable[[Machine, Value, Value], Value | None]]
 
     def external(self, dotted: str) -> Value: ...
@@ -92,62 +66,37 @@ class Machine(State):
         self.project, self.libraries = project, libraries
         self.far: set[File] = set()  # the modules that lead to no model's library
         self.eager: Container[File] = ()  # the modules whose import may matter by itself
-        self.line, self.fuel, self.unrolled = 0, FUEL, 1
-        self.rewritten: dict[tuple[Slots, Any, int], Value] = {}  # what each line first replaced
-        self.counting = 0  # the `while` loops that are being unrolled to find their counts
-        self.cut: set[object] = set()  # the functions that this start did not always follow
-        self.refund = 0  # the fuel that summaries have saved
-        self.start = 0  # its number
-        self.edits = 0  # to the frameworks' objects, which keep them off the heap
-        self.reports: dict[tuple[Any, ...], None] = {}  # since the current call began
-        self.consulted: set[str] = set()
-        self.ran_dry = False  # in this start, or in one of its imports
+        self.ledger, self.knowledge = Ledger(), Knowledge(self)
+        self.start, self.allowance = 0, Allowance(FUEL)  # the start's number, and its limits
+        self.activity = Activity()  # since the current call began
+        self.hints = self.activity.hints
         self.modules: dict[File, Namespace] = {}
+        self.line = 0
         self.stack: list[Any] = []
-        self.defined: list[tuple[Routine, bool]] = []  # and whether an import did that
-        self.called: set[Any] = set()  # the syntax of each function that has run
-        self.method_names = Slots(self, 0)
-        self.special_names: set[str] = set()  # such as `__str__`, where a class defines them
-        self.later_results = Slots(self, 0)  # what lazy code may give, by what it first gave
         self.probing: dict[tuple[Value, str], int] = {}  # special methods being tried, since when
-        self.unknowns: dict[tuple[str | None, str], Unknown] = {}
-        self.notes: dict[str | None, dict[Note, None]] = {}
-        self.places: dict[str, Place] = {}
-        self.unit: Place | None = None
-        self.built: list[tuple[Any, bool]] = []  # likewise, workflows that may never be run
-        self.was_run: set[str] = set()
-        self.decided_on: frozenset[str] = frozenset()  # the state's keys that choices depend on
-        self.comparisons = 0  # of numbers that were known, which hints at a counter
-        self.fruitless = Counter[Hashable]()  # how often a search for its counter has failed
-        self.largest_compared = 0  # of the numbers that such a key was compared with
         self.target = ""  # the variable that is being assigned, which may name a workflow
-        self.sets_message_ids = False  # so a reply may replace a message, and not add one
+        self.unit: Place | None = None
         self.handed_down: dict[str, Any] = {}  # by an enclosing run
 
     @property
     def context(self) -> dict[str, Any]:
-        self.consulted.add("context")
+        self.activity.consulted.add("context")
         return self.handed_down
 
     @property
     def is_in_unit(self) -> bool:
-        self.consulted.add("is_in_unit")
+        self.activity.consulted.add("is_in_unit")
         return self.unit is not None
 
     @property
     def nested_rounds(self) -> int:
         """How often the loops around here have been unrolled, where that decides anything."""
-        self.consulted.add("nested_rounds")
-        return 1 if self.is_hurried else self.unrolled
-
-    @property
-    def knowledge(self) -> Hashable:
-        """It changes when the scan learns something that may give any call another meaning."""
-        return self.edits, len(self.special_names), self.sets_message_ids, bool(self.later_results)
+        self.activity.consulted.add("nested_rounds")
+        return 1 if self.is_hurried else self.allowance.unrolled
 
     @property
     def is_dry(self) -> bool:
-        return self.fuel + self.refund < 0
+        return self.allowance.fuel + self.allowance.refund < 0
 
     def pace(self, fuel: int) -> Hashable:
         """How closely code is followed with so much fuel left."""
@@ -155,35 +104,24 @@ class Machine(State):
 
     def report(self, record: Callable[..., object], *facts: Hashable) -> None:
         """Calls `record(machine, *facts)`, now and wherever a summary stands for this code."""
-        self.reports[self.unit, record, *facts] = None
+        self.activity.reports[self.unit, record, *facts] = None
         record(self, *facts)
 
     def observing(self, work: Callable[[], T]) -> tuple[T, Activity]:
-        outer = self._swap(Activity({}, set(), set(), frozenset(), 0, 0, self.time + 1))
+        outer, since, inner = self.activity, self.untracked_since, Activity()
+        self.activity, self.hints, self.untracked_since = inner, inner.hints, self.time + 1
         try:
-            result = work()
+            return work(), inner
         finally:
-            inner = self._swap(outer)
-            self.reports |= inner.reports
-            self._add(inner)
-            self.untracked(inner.untracked_since)
-        return result, inner
-
-    def _swap(self, new: Activity) -> Activity:
-        old = Activity(*map(vars(self).get, vars(new)))  # type: ignore[arg-type]
-        vars(self).update(vars(new))
-        return old
-
-    def _add(self, activity: Activity) -> None:
-        self.consulted |= activity.consulted
-        self.called |= activity.called
-        self.decided_on |= activity.decided_on
-        self.comparisons += activity.comparisons
-        self.largest_compared = max(self.largest_compared, activity.largest_compared)
+            self.activity, self.hints = outer, outer.hints
+            outer.reports |= inner.reports
+            outer.include(inner)
+            inner.untracked_since = self.untracked_since
+            self.untracked(since)
 
     def repeat_activity(self, activity: Activity, unit: Place | None) -> None:
         """What it reported to `unit` goes to the current one."""
-        self._add(activity)
+        self.activity.include(activity)
         current = self.unit
         for own, *report in activity.reports:
             self.unit = current if own is unit else own
@@ -197,7 +135,7 @@ class Machine(State):
     @property
     def is_hurried(self) -> bool:
         """A large program is unrolled less, so that the fuel lasts to its end."""
-        return self.fuel <= HURRIED
+        return self.allowance.fuel <= HURRIED
 
     def may_reach_model(self, code: Code) -> bool:
         """False if a model can come to it only through its arguments or `self`."""
@@ -209,7 +147,6 @@ class Machine(State):
 
     def cut_off(self, function: Routine, args: Args, why: str) -> Value:
         """A call that is not followed. The subclass also forgets what it may change."""
-        self.report(Machine._add_cut, function.node)
         return self.unfollowed(function.name, args, why)
 
     def unfollowed(self, name: str, args: Args, why: str) -> Value:
@@ -217,28 +154,24 @@ class Machine(State):
         self._spend_unseen(name, f"its model calls; {why}")
         return FOREIGN
 
-    def _add_cut(self, function: object) -> None:
-        self.ran_dry = True
-        self.cut.add(function)
-
     def assign(self, slots: Slots, key: Any, value: Value) -> None:
         """A write by the program itself."""
         if slots.born < self.frame.variables.born and self.is_hurried:
             old = slots.peek(key)
-            is_followed = old is None or old == value or (self.counting and as_num(value))
+            is_followed = old is None or old == value or (self.allowance.counting and as_num(value))
             if (
                 old
                 and not is_followed
-                and self.rewritten.setdefault((slots, key, self.line), old) != old
+                and self.allowance.rewritten.setdefault((slots, key, self.line), old) != old
             ):
                 value = saturated(self, old, value)
         self.write(slots, key, value)
 
     def is_promising(self, cycle: Hashable) -> bool:
         """Whether to look for a counter that ends it. Not looking only loosens the bound."""
-        if self.fruitless[cycle] >= 2:
-            self.consulted.add("start")
-        return self.fruitless[cycle] < 2
+        if self.allowance.fruitless[cycle] >= 2:
+            self.activity.consulted.add("start")
+        return self.allowance.fruitless[cycle] < 2
 
     def note(self, kind: Literal["assumption", "default", "warning", "reason"], text: str) -> None:
         """Outside a run, it goes to the units of this start and of this file."""
@@ -249,14 +182,15 @@ class Machine(State):
 
     def _add_note(self, note: Note, imported: str) -> None:
         for key in [self.unit.key] if self.unit else [None, *([imported] if imported else [])]:
-            self.notes.setdefault(key, {})[note] = None
+            self.ledger.notes.setdefault(key, {})[note] = None
 
     def take_step(self) -> None:
-        self.fuel, self.effort = self.fuel - 1 - self.effort // EFFORT, 0
+        self.allowance.fuel -= 1 + self.effort // EFFORT
+        self.effort = 0
         self.check_fuel()
 
     def check_fuel(self) -> None:
-        if self.fuel + self.refund < (_OVERDRAFT if self.importing else 0):
+        if self.allowance.fuel + self.allowance.refund < (_OVERDRAFT if self.importing else 0):
             raise LimitError("the code takes too many steps to follow")
 
     def assume(self, text: str) -> None:
@@ -273,17 +207,17 @@ class Machine(State):
         return None
 
     def _add_unknown(self, unknown: Unknown) -> None:
-        self.unknowns.setdefault((self.unit and self.unit.key, unknown.name), unknown)
+        self.ledger.unknowns.setdefault((self.unit and self.unit.key, unknown.name), unknown)
 
     def mark_as_run(self, place: Place) -> None:
         self.report(Machine._add_run, place.key)
 
     def _add_run(self, key: str) -> None:
-        self.was_run.add(key)
+        self.ledger.was_run.add(key)
 
     def build(self, workflow: object) -> None:
         """Has it run with its defaults, unless something runs it."""
-        self.built.append((workflow, bool(self.importing)))
+        self.ledger.built.append((workflow, bool(self.importing)))
 
     def unknown(self, name: str, meaning: str, kind: str = "count") -> Amount:
         """One name stands for the greatest value that it takes anywhere in the unit."""
@@ -293,7 +227,7 @@ class Machine(State):
 
     def most(self, value: Value, hint: str) -> Amount:
         """An upper bound on a number, as a count."""
-        self.decided_on |= keys_of(value)
+        self.hints.decided_on |= keys_of(value)
         most: Amount = 0
         for option in options(value):
             number = as_num(option)
@@ -307,7 +241,7 @@ class Machine(State):
         return most
 
     def length(self, items: Items, hint: str) -> Amount:
-        self.decided_on |= items.keys
+        self.hints.decided_on |= items.keys
         if items.high is not None:
             return items.high
         return self.unknown(f"len({items.name or hint or 'items'})", "how many items there are")
@@ -342,7 +276,7 @@ class Machine(State):
         self.mark_as_run(place)
         if self.is_in_unit:
             return work()
-        self.unit = self.places.setdefault(place.key, place)
+        self.unit = self.ledger.places.setdefault(place.key, place)
         try:
             value, cost = self.costed(work)
         finally:

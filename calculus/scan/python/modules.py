@@ -10,6 +10,7 @@ from itertools import chain, groupby
 from calculus.scan.files import File, Unreadable
 from calculus.scan.project import Project
 from calculus.scan.python import escapes, libraries
+from calculus.scan.python.bookkeeping import Activity
 from calculus.scan.python.frames import Frame, Namespace
 from calculus.scan.python.machine import FUEL, IMPORT_FUEL, Machine
 from calculus.scan.python.state import RAISE
@@ -128,33 +129,33 @@ def load(m: Machine, file: File) -> Namespace:
     ):
         load(m, package)  # Python runs a package before anything in it
     if file not in m.modules:
-        # An import is the same whatever asks for it, and is no part of the importer's call.
-        fresh: dict[str, object] = {
-            "trail": [],
-            "cost": [],
-            "catching": [],
-            "stack": [],
-            "touched": [],
-            "reads": {},
-        }
-        fresh |= {"unit": None, "handed_down": {}, "reports": {}, "consulted": set()}
-        fresh |= {"fuel": FUEL, "refund": IMPORT_FUEL - FUEL, "unrolled": 1, "called": set()}
-        fresh |= {"importing": m.importing + 1, "barrier": m.barrier, "untracked_since": 0}
-        saved = {name: getattr(m, name) for name in fresh}
-        vars(m).update(fresh)
-        new = m.modules[file] = Module(m, file, file.path.stem)
-        try:
-            _, new.cost = m.costed(lambda: new.execute(m))
-            _keep_earlier_values(m, new)
-        finally:
-            new.called, touched = m.called, m.touched
-            vars(m).update(saved)
-            m.called |= new.called
-            m.touched += touched
+        _run_import(m, file)
     module = m.modules[file]
     if hasattr(m, "frame") and module not in (imports := m.frame.module.imports):
         imports.append(module)
     return module
+
+
+def _run_import(m: Machine, file: File) -> None:
+    """An import is the same whatever asks for it, and is no part of the importer's call."""
+    fresh: dict[str, object] = {name: [] for name in ("trail", "cost", "catching", "stack")}
+    fresh |= {"touched": [], "reads": {}, "unit": None, "handed_down": {}}
+    fresh |= {"importing": m.importing + 1, "barrier": m.barrier, "untracked_since": 0}
+    fresh |= {"activity": Activity(m.hints)}
+    saved, allowance = {name: getattr(m, name) for name in fresh}, m.allowance
+    outer = allowance.fuel, allowance.refund, allowance.unrolled
+    vars(m).update(fresh)
+    allowance.fuel, allowance.refund, allowance.unrolled = FUEL, IMPORT_FUEL - FUEL, 1
+    module = m.modules[file] = Module(m, file, file.path.stem)
+    try:
+        _, module.cost = m.costed(lambda: module.execute(m))
+        _keep_earlier_values(m, module)
+    finally:
+        module.called, touched = m.activity.called, m.touched
+        vars(m).update(saved)
+        allowance.fuel, allowance.refund, allowance.unrolled = outer
+        m.activity.called |= module.called
+        m.touched += touched
 
 
 def _keep_earlier_values(m: Machine, loaded: Namespace) -> None:

@@ -78,7 +78,7 @@ def call(m: Machine, callee: Opaque, args: Args) -> Value:
     )
     if name == "stream" and any(text_of(value) in ("GET", "POST") for value in args.positional[:1]):
         runs = False
-    is_own = name in m.method_names and name not in BUILT_IN_METHODS
+    is_own = name in m.knowledge.method_names and name not in BUILT_IN_METHODS
     whole = f"{owner}.{name}" if owner else name
     if is_own and opacity == Opacity.OBJECT and not runs:
         return m.unseen(whole, args, "the model calls of whichever method of that name it is")

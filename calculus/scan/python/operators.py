@@ -111,7 +111,7 @@ def text(parts: Sequence[Value]) -> Value:
 
 
 def text_method(m: Machine, subject: str, name: str, args: Args) -> Value:
-    if m.special_names:
+    if m.knowledge.special_names:
         special.may_call(m, args.values, special.ITERATION if name == "join" else special.TEXT)
     for value in args.values if name.startswith("format") and re.search(r"{\w*\.", subject) else ():
         escapes.may_read(m, value)
@@ -131,7 +131,7 @@ def binary(
     pairs = _pairs(left, right)
     if in_place and any(map(_changes_in_place, options(left))):
         return m.for_any(options(left), partial(_in_place, m, op, right))
-    if m.special_names and (
+    if m.knowledge.special_names and (
         isinstance(op, ast.Mod) or any(a.is_instance or b.is_instance for a, b in pairs)
     ):
 
@@ -252,7 +252,9 @@ def compare(m: Machine, op: ast.cmpop, left: Value, right: Value) -> Value:
         return TRUE if answers.pop() else FALSE
     if keys_of(left, right):
         limits = [n.high for side in (left, right) for o in options(side) if (n := as_num(o))]
-        m.largest_compared = max([m.largest_compared, *(n for n in limits if isinstance(n, int))])
+        m.hints.largest_compared = max(
+            [m.hints.largest_compared, *(n for n in limits if isinstance(n, int))]
+        )
     contents = [option.content for option in options(right) if isinstance(option, List)]
     return Opaque(keys=keys_of(left, right, *contents))
 
@@ -273,7 +275,7 @@ def _compare(m: Machine, op: type, a: Value, b: Value) -> bool | None:
             and not all(type(getattr(v, "value", 0)) is bool for v in (a, b))
         ):
             return None  # equal numbers may be different objects
-        m.comparisons += answer is not None
+        m.hints.comparisons += answer is not None
         return answer
     if isinstance(a, Const) and isinstance(b, Const):
         try:
@@ -307,7 +309,7 @@ def _contains(m: Machine, container: Value, value: Value) -> bool | None:
         return False if isinstance(container, List) and container.content.high == 0 else None
     if isinstance(container, Dict):
         found = options(container.content.get(value.value))
-        m.decided_on |= keys_of(*found)
+        m.hints.decided_on |= keys_of(*found)
         return False if found == (MISSING,) else None if MISSING in found else True
     if isinstance(container, List) and container.content.exact is not None:
         exact = container.content.exact

@@ -142,7 +142,7 @@ def _fields(instance: Any) -> list[Value]:
 
 def may_call(m: Machine, values: Iterable[Value], names: frozenset[str]) -> None:
     """Python may call these special methods of the values any number of times."""
-    if wanted := sorted(m.special_names & names):
+    if wanted := sorted(m.knowledge.special_names & names):
         for instance in list(instances_in(values, names is not ITERATION and names is not SIZE)):
             for name in wanted:
                 if defines(instance, [name]):
@@ -182,7 +182,7 @@ def shown(m: Machine, value: Value, names: Collection[str]) -> Value:
         may_call(m, _fields(value) if value.is_instance else [value], TEXT)
         return DATA
 
-    if not TEXT.isdisjoint(m.special_names):
+    if not TEXT.isdisjoint(m.knowledge.special_names):
         apply(m, value, names, *([DATA] if names is FORMAT else []), otherwise=inside)
     return value
 

@@ -47,10 +47,11 @@ _SWALLOWING = {"suppress", "raises", "attempt", "ExitStack", "AsyncExitStack"}
 
 
 def execute(m: Machine, block: Sequence[ast.stmt]) -> Value:
+    allowance = m.allowance
     try:
-        for node in block:
-            m.fuel, m.effort = m.fuel - 1 - m.effort // EFFORT, 0
-            if m.fuel + m.refund < 0:
+        for node in block:  # `take_step` is written out, to save two calls a statement
+            allowance.fuel, m.effort = allowance.fuel - 1 - m.effort // EFFORT, 0
+            if allowance.fuel + allowance.refund < 0:
                 m.check_fuel()
             m.line = node.lineno
             if rule := _RULES.get(type(node)):

@@ -93,7 +93,8 @@ class Opaque(Value):
         return Opaque(name, self.opacity, self.name)
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
-        m.sets_message_ids |= (self.name, name) == ("reply", "id")
+        if (self.name, name) in m.libraries.watched:
+            m.knowledge.assigned.add((self.name, name))
 
     def call(self, m: Machine, args: Args) -> Value:
         return m.call_opaque(self, args)
@@ -105,7 +106,7 @@ class Opaque(Value):
         return Items(None, Opaque("", self.opacity), name=self.name, keys=self.keys)
 
     def truth(self, m: Machine) -> bool | None:
-        m.decided_on |= self.keys
+        m.hints.decided_on |= self.keys
         return None
 
 
@@ -114,7 +115,9 @@ class Const(Value):
     value: Any
 
     def other_attr(self, m: Machine, name: str) -> Value:
-        if name in m.method_names and not hasattr(self.value, name):  # it may be an enum's member
+        if name in m.knowledge.method_names and not hasattr(
+            self.value, name
+        ):  # it may be an enum's member
             return Opaque(name, Opacity.OBJECT, "")
         if isinstance(self.value, str):
             return Native(lambda m, args: m.call_text_method(self.value, name, args))
@@ -142,7 +145,7 @@ class Num(Value):
     keys: frozenset[str] = frozenset()
 
     def truth(self, m: Machine) -> bool | None:
-        m.decided_on |= self.keys
+        m.hints.decided_on |= self.keys
         return True if self.low and self.low > 0 else False if self.low == self.high == 0 else None
 
 

@@ -68,7 +68,7 @@ def assign(m: Machine, target: ast.expr, value: Value) -> None:
 
 def index(m: Machine, node: ast.expr) -> Value:
     key = m.evaluate(node)
-    if "__index__" in m.special_names:
+    if "__index__" in m.knowledge.special_names:
         parts = [key.start, key.stop, key.step] if isinstance(key, Span) else [key]
         special.may_call(m, parts, special.NUMBER)
     return key
