@@ -14,10 +14,10 @@ from functools import cache, cached_property
 from calculus.core.terms import Branch, Loop, Seq, Term, postorder
 from calculus.scan import packages
 from calculus.scan.costs import ModelCall
-from calculus.scan.files import File
 from calculus.scan.findings import CallSite, Note
 from calculus.scan.index import Definition, Symbol, last_name, root
 from calculus.scan.origins import Origin, Origins
+from calculus.scan.project import File
 from calculus.scan.python.bookkeeping import Place
 from calculus.scan.python.libraries import is_harmless
 from calculus.scan.recording import LEFT_OUT, Line, Recorder, Start, UnseenCall

@@ -20,11 +20,10 @@ from calculus.errors import LimitError
 from calculus.scan import costs
 from calculus.scan.arguments import Caller
 from calculus.scan.audit import Audit
-from calculus.scan.files import File, Unreadable
 from calculus.scan.findings import Findings, Note, Unit
 from calculus.scan.frameworks.catalog import FRAMEWORKS
 from calculus.scan.index import Definition
-from calculus.scan.project import Project
+from calculus.scan.project import File, Project, Unreadable
 from calculus.scan.python import functions, modules
 from calculus.scan.python.bookkeeping import Place
 from calculus.scan.python.containers import Dict, List

@@ -11,8 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from calculus.scan.files import File, Unreadable
-from calculus.scan.project import Project
+from calculus.scan.project import File, Project, Unreadable
 from calculus.scan.python.modules import locate
 
 

@@ -14,9 +14,8 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, TypeAlias, cast
 
-from calculus.scan.files import File, Unreadable
 from calculus.scan.imports import ImportGraph
-from calculus.scan.project import Project
+from calculus.scan.project import File, Project, Unreadable
 
 Symbol: TypeAlias = tuple[File, str]
 """A name, or an attribute with its leading dot, as one file uses it."""

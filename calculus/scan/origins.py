@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from calculus.scan import packages
-from calculus.scan.files import File
 from calculus.scan.index import BLOCKS, FUNCTIONS, Definition, Symbol, unquoted
+from calculus.scan.project import File
 from calculus.scan.python.libraries import is_harmless
 from calculus.scan.slicing import Slice, has_model_keyword, is_installed
 

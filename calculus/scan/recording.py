@@ -10,9 +10,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from calculus.core.terms import Term
 from calculus.scan import footprints
-from calculus.scan.files import File
 from calculus.scan.findings import Note
-from calculus.scan.project import Project
+from calculus.scan.project import File, Project
 from calculus.scan.python import escapes
 from calculus.scan.python.bookkeeping import Activity, Allowance, Place
 from calculus.scan.python.frames import Code, Routine

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TypeAlias
 
-from calculus.scan.files import File
 from calculus.scan.index import Definition, Index, Symbol, last_name, root
+from calculus.scan.project import File
 from calculus.scan.traversal import children_first
 
 _Step: TypeAlias = tuple[list[Symbol], list[Definition]]  # what is filled, and the next helpers

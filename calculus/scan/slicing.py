@@ -15,11 +15,10 @@ from itertools import compress
 from typing import TypeAlias
 
 from calculus.scan import packages
-from calculus.scan.files import File, Unreadable
 from calculus.scan.imports import Import
 from calculus.scan.index import Definition, Index, Symbol, last_name, root
 from calculus.scan.notebooks import MAGIC_CALL
-from calculus.scan.project import Project
+from calculus.scan.project import File, Project, Unreadable
 from calculus.scan.python.addresses import MODEL_URL
 from calculus.scan.python.libraries import is_harmless
 from calculus.scan.registries import Registries

@@ -10,8 +10,8 @@ from typing import NamedTuple, assert_never
 from calculus.core.terms import Branch, Call, Delegate, Loop, Seq, Skip, Term, Tool
 from calculus.scan import costs
 from calculus.scan.audit import Audit, outside_units
-from calculus.scan.files import File
 from calculus.scan.findings import Findings, Note, StartTotal, Unit, Unknown
+from calculus.scan.project import File
 from calculus.scan.python.bookkeeping import Place
 from calculus.scan.python.machine import Machine
 from calculus.scan.recording import Start

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from calculus.scan.python import operators
 from calculus.scan.python.heap import Heap
 from calculus.scan.python.machine import Machine
+from calculus.scan.python.mappings import Entries
 from calculus.scan.python.values import (
     DATA,
     FOREIGN,
@@ -17,7 +18,6 @@ from calculus.scan.python.values import (
     NEVER,
     NONE,
     Const,
-    Entries,
     Items,
     Num,
     Opaque,

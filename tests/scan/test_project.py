@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from calculus.errors import UsageError
-from calculus.scan.files import CODE_CHARACTERS, Unreadable
-from calculus.scan.project import Project
+from calculus.scan.files import CODE_CHARACTERS
+from calculus.scan.project import Project, Unreadable
 
 
 @pytest.fixture

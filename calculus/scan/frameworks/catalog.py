@@ -6,6 +6,8 @@ from calculus.scan.frameworks import (
     crewai_hooks,
     crewai_project,
     flows,
+    graph_runs,
+    graph_state,
     langchain,
     langchain_components,
     langchain_models,
@@ -16,7 +18,6 @@ from calculus.scan.frameworks import (
     sdks,
     supervisors,
 )
-from calculus.scan.frameworks.graph_state import REPLY_ID
 from calculus.scan.python import dynamic_imports, magics, standard
 from calculus.scan.python.framework import Framework
 
@@ -51,10 +52,10 @@ _LANGGRAPH = Framework(
     name="LangGraph",
     packages=("langgraph*",),
     measured={"langgraph": "1.3"},
-    limits=(langgraph.RECURSION_LIMIT,),
+    limits=(graph_runs.RECURSION_LIMIT,),
     meanings=(langgraph.means, prebuilt.means),
     constants=langgraph.CONSTANTS,
-    watched=(REPLY_ID,),
+    watched=(graph_state.REPLY_ID,),
     other=langchain_components.component,
     annotated=langchain_components.annotated,
     subclassed=langchain_tools.subclassed,

@@ -18,10 +18,10 @@ from calculus.scan.frameworks.common import (
     members,
 )
 from calculus.scan.frameworks.graph_parts import END, Command
+from calculus.scan.frameworks.graph_runs import Workflow
 from calculus.scan.frameworks.langchain import Runnable, invoke
 from calculus.scan.frameworks.langchain_models import ChatModel, ToolBindings
 from calculus.scan.frameworks.langchain_tools import handle_errors, use_tool
-from calculus.scan.frameworks.langgraph import Workflow
 from calculus.scan.frameworks.middleware import Layers, ModelRequest, ask, wrapped
 from calculus.scan.python.containers import Dict, Entries, List
 from calculus.scan.python.framework import Meanings

@@ -22,7 +22,6 @@ _ORDINARY = {
     "modalities": ("text",),
     "response_modalities": ("text",),
 }
-TERMS = tuple(_ORDINARY)
 _PLACES = ("location", "region", "region_name", "aws_region")
 
 

@@ -26,7 +26,8 @@ from calculus.scan.frameworks.graph_parts import (
     Shape,
     TooManyWays,
 )
-from calculus.scan.frameworks.graph_state import STEPS_LEFT, Known, Output, Schema
+from calculus.scan.frameworks.graph_state import STEPS_LEFT, Known, Schema
+from calculus.scan.frameworks.graph_views import Output
 from calculus.scan.frameworks.visits import Visit, Visitor
 from calculus.scan.frameworks.walks import Walks, walks
 from calculus.scan.python.containers import Entries, List

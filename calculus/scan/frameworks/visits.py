@@ -20,7 +20,8 @@ from calculus.scan.frameworks.graph_parts import (
     Shape,
     Ways,
 )
-from calculus.scan.frameworks.graph_state import Known, Output, Schema, StateView
+from calculus.scan.frameworks.graph_state import Known, Schema
+from calculus.scan.frameworks.graph_views import Output, StateView
 from calculus.scan.frameworks.langchain import Runnable, call_with_config, invoke
 from calculus.scan.python.containers import Dict, Entries, List
 from calculus.scan.python.instances import Instance

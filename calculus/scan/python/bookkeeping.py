@@ -7,8 +7,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from calculus.scan.files import File
 from calculus.scan.findings import Note, Unknown
+from calculus.scan.project import File
 from calculus.scan.python.frames import Routine
 from calculus.scan.python.heap import Heap, Slots
 from calculus.scan.python.values import Value

@@ -8,7 +8,7 @@ from functools import partial
 
 from calculus.scan.python import declared, descriptors, escapes, functions, lazy, special
 from calculus.scan.python.classes import ENUMS, Class
-from calculus.scan.python.containers import Dict, List
+from calculus.scan.python.containers import Dict, Entries, List
 from calculus.scan.python.instances import Instance
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
@@ -16,7 +16,6 @@ from calculus.scan.python.values import (
     OBJECT,
     Args,
     Const,
-    Entries,
     Items,
     Opacity,
     Opaque,

@@ -8,6 +8,7 @@ from typing import Any, cast
 from calculus.scan.python.heap import Slots
 from calculus.scan.python.lists import EMPTY, List
 from calculus.scan.python.machine import Machine
+from calculus.scan.python.mappings import Entries, constants
 from calculus.scan.python.values import (
     DATA,
     MISSING,
@@ -16,12 +17,10 @@ from calculus.scan.python.values import (
     OBJECT,
     Args,
     Const,
-    Entries,
     Items,
     Opacity,
     Opaque,
     Value,
-    constants,
     join,
     options,
     present,

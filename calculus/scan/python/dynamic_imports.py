@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from calculus.scan.files import File
+from calculus.scan.project import File
 from calculus.scan.python import expressions, modules
 from calculus.scan.python.framework import Meanings
 from calculus.scan.python.machine import Machine

@@ -11,7 +11,7 @@ from typing import Any
 
 from calculus.scan.python import lazy, special
 from calculus.scan.python.addresses import may_be_model_url
-from calculus.scan.python.containers import Dict, List
+from calculus.scan.python.containers import Dict, Entries, List
 from calculus.scan.python.heap import Slots
 from calculus.scan.python.machine import EFFORT, Machine
 from calculus.scan.python.values import (
@@ -22,7 +22,6 @@ from calculus.scan.python.values import (
     OBJECT,
     Args,
     Const,
-    Entries,
     Items,
     Native,
     Num,

@@ -12,12 +12,12 @@ from contextlib import suppress
 from typing import Any
 
 from calculus.scan.python.heap import Heap, Slot, Slots
+from calculus.scan.python.mappings import Entries
 from calculus.scan.python.relocation import Holdings, Immovable, Renaming
 from calculus.scan.python.values import (
     MISSING,
     NEVER,
     Const,
-    Entries,
     Items,
     Num,
     Opaque,

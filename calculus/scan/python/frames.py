@@ -13,7 +13,7 @@ from typing import Any
 
 from calculus.core.terms import Term
 from calculus.scan import costs
-from calculus.scan.files import File
+from calculus.scan.project import File
 from calculus.scan.python.heap import Slots
 from calculus.scan.python.values import Value
 

@@ -9,7 +9,7 @@ from functools import cache, cached_property, partial
 from typing import Any
 
 from calculus.core.terms import Term
-from calculus.scan.files import File
+from calculus.scan.project import File
 from calculus.scan.python import escapes, libraries, opaque
 from calculus.scan.python.containers import Dict, Entries, List
 from calculus.scan.python.frames import Frame, Routine

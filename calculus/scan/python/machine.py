@@ -13,14 +13,14 @@ from calculus.core.resources import Amount, greater
 from calculus.core.terms import Term
 from calculus.errors import LimitError, UsageError
 from calculus.scan import costs
-from calculus.scan.files import File
 from calculus.scan.findings import Note, Unknown
-from calculus.scan.project import Project
+from calculus.scan.project import File, Project
 from calculus.scan.python.bookkeeping import Activity, Allowance, Knowledge, Ledger, Place
+from calculus.scan.python.fixpoints import Fixpoints
 from calculus.scan.python.frames import Code, Frame, Namespace, Routine
 from calculus.scan.python.heap import Slots
 from calculus.scan.python.saturation import saturated
-from calculus.scan.python.state import State, T
+from calculus.scan.python.state import T
 from calculus.scan.python.values import (
     DATA,
     FOREIGN,
@@ -57,7 +57,7 @@ class Catalog(Protocol):
     def state(self, kind: type[T]) -> T: ...
 
 
-class Machine(State):
+class Machine(Fixpoints):
     frame: Frame
     is_unique = True
 

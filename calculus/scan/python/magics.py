@@ -6,7 +6,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from calculus.scan.files import File, Unreadable
+from calculus.scan.project import File, Unreadable
 from calculus.scan.python import modules
 from calculus.scan.python.framework import Meanings
 from calculus.scan.python.machine import Machine

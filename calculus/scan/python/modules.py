@@ -7,8 +7,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 from itertools import chain, groupby
 
-from calculus.scan.files import File, Unreadable
-from calculus.scan.project import Project
+from calculus.scan.project import File, Project, Unreadable
 from calculus.scan.python import escapes, libraries
 from calculus.scan.python.bookkeeping import Activity
 from calculus.scan.python.frames import Frame, Namespace

@@ -13,7 +13,8 @@ from types import CellType, FunctionType, MethodType
 from typing import Any
 
 from calculus.scan.python.heap import Slots
-from calculus.scan.python.values import Const, Entries, Num, OneOf, Opaque, Value, join
+from calculus.scan.python.mappings import Entries
+from calculus.scan.python.values import Const, Num, OneOf, Opaque, Value, join
 
 _PLAIN = frozenset([Const, Num, Opaque, str, int, bool, type(None)])
 _INTERPRETER = ("calculus.scan.python.", "calculus.scan.frameworks.")

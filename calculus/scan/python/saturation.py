@@ -9,12 +9,12 @@ from __future__ import annotations
 from typing import Any
 
 from calculus.scan.python.heap import Heap, Slots
+from calculus.scan.python.mappings import Entries
 from calculus.scan.python.values import (
     MISSING,
     NEVER,
     OBJECT,
     Const,
-    Entries,
     Items,
     Num,
     Opacity,

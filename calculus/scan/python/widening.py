@@ -11,6 +11,7 @@ from typing import Any
 
 from calculus import formula
 from calculus.scan.python.heap import Heap, Slots
+from calculus.scan.python.mappings import Entries
 from calculus.scan.python.values import (
     DATA,
     FALSE,
@@ -20,7 +21,6 @@ from calculus.scan.python.values import (
     NONE,
     TRUE,
     Const,
-    Entries,
     Items,
     Num,
     Opaque,
