@@ -7,6 +7,7 @@ import sys
 import tempfile
 import threading
 import warnings
+from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 from typing import NamedTuple
@@ -20,6 +21,19 @@ from tests.scan.programs import Generator
 VERDICTS = ("exact", "loose", "unknown", "too_low")
 RUNS = 6  # with other tosses of the coin, for a program that has one
 LINES = 30_000  # a run is cut off there, and what it has done so far is a run too
+
+# Generated programs are short. These lower the limits, so that they are read as large ones are.
+_HURRY = {"calculus.scan.python.machine.HURRIED": 10**6}
+LIMITS = {
+    "as shipped": {},
+    "every call summarised": {"calculus.scan.summaries._SMALLEST": 0},
+    "no call summarised": {"calculus.scan.summaries._SMALLEST": 10**6},
+    "in a hurry": _HURRY | {"calculus.scan.footprints._LONGEST_IN_A_HURRY": 0},
+    "out of fuel": {
+        "calculus.scan.entries.FUEL": 60,
+        "calculus.scan.entries._FUEL_IN_A_LARGE_PROGRAM": 60,
+    },
+}
 
 
 class Outcome(NamedTuple):
@@ -96,7 +110,7 @@ def scanned_bound(folder):
     return min((claim for claim in claims if claim is not None), default=None)
 
 
-def check(seed, form=None):
+def check(seed, form=None, limits="as shipped"):
     """With a `form`, the program has that one and no other, and must run to its end."""
     generator = Generator(seed)
     files = generator.files(form)
@@ -107,4 +121,7 @@ def check(seed, form=None):
         source = files["app/library.py"] + files["main.py"]
         runs = range(RUNS if "coin()" in source else 1)
         calls = max(calls_in_a_run(folder, n, may_fail=form is None) for n in runs)
-        return Outcome(seed, calls, scanned_bound(folder), generator.kinds, source)
+        with ExitStack() as patches:
+            for name, value in LIMITS[limits].items():
+                patches.enter_context(mock.patch(name, value))
+            return Outcome(seed, calls, scanned_bound(folder), generator.kinds, source)

@@ -19,6 +19,20 @@ def test_no_run_passes_its_bound_and_most_bounds_are_exact():
     assert {kind for outcome in outcomes for kind in outcome.kinds} == FORMS.keys()
 
 
+@pytest.mark.parametrize("limits", ["in a hurry", "out of fuel"])
+def test_no_limit_of_the_scans_own_lowers_a_bound(limits):
+    outcomes = [check(seed, limits=limits) for seed in range(200, 260)]
+    too_low = [outcome.described for outcome in outcomes if outcome.is_too_low]
+    assert not too_low, "\n".join(too_low)
+    assert sum(outcome.bound is not None for outcome in outcomes) >= 10
+
+
+def test_a_summary_changes_no_bound():
+    for seed in range(260, 300):
+        summarised = check(seed, limits="every call summarised")
+        assert summarised.bound == check(seed, limits="no call summarised").bound, seed
+
+
 @pytest.mark.parametrize("kind", FORMS)
 def test_no_form_passes_its_bound_by_itself(kind):
     for form in FORMS[kind]:
