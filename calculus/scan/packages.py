@@ -55,6 +55,8 @@ _BOOKKEEPING = _words(
     """
     all_messages close configure from_pretrained get_graph get_state get_state_history get_tools
     init new_messages setup update_state usage
+    completion_cost cost_per_token get_llm_provider get_max_tokens get_model_info
+    get_supported_openai_params model_cost register_model token_counter trim_messages
     """
 )
 _WORKFLOW_WORDS = _words("agent team workflow swarm crew chain groupchat")
@@ -113,4 +115,5 @@ def is_workflow(name: str) -> bool:
 
 def is_bookkeeping(method: str) -> bool:
     """Whether a method of a model's package only sets it up, or reads what it has kept."""
-    return method.removeprefix("a") in _BOOKKEEPING or method in _BOOKKEEPING
+    is_listed = method.removeprefix("a") in _BOOKKEEPING or method in _BOOKKEEPING
+    return is_listed or method.startswith("supports_")

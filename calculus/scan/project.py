@@ -21,6 +21,14 @@ from calculus.scan.pins import Pin, given, in_comments, in_table
 __all__ = ["File", "Place", "Project", "Unreadable"]
 
 
+def _wraps(module: File, name: str) -> bool:
+    """Whether a module imports its own name, as `adapters/litellm.py` does the installed one."""
+    with suppress(Unreadable):
+        starts = (line.replace(".", " ").split()[:2] for line in module.text.split("\n"))
+        return not module.is_package and any(s in (["import", name], ["from", name]) for s in starts)
+    return False
+
+
 class Project:
     """The code under some paths. `tests` and `ignored` add test code and what git ignores."""
 
@@ -42,6 +50,7 @@ class Project:
         self._table_pins = cache(self._read_table)
         self._pyproject = cache(self._read_pyproject)
         self._newest, self.packages = cache(self._find_newest), cache(self._packages)
+        self._wraps = cache(_wraps)
         self._nearest_pins, self._above = cache(self._find_nearest_pins), cache(self._find_above)
         self._tops: dict[Path, Path] = {}  # each as it was written
         found = Discovery(tests=tests, ignored=ignored)
@@ -110,7 +119,7 @@ class Project:
                     seen.add(found)
                     if found.is_folder:  # Python too takes a bare folder last
                         namespaces.append(found)
-                    else:
+                    elif not (self.packages(found) and self._wraps(found, name)):
                         yield found
             yield from namespaces
             namespaces.clear()
@@ -125,9 +134,8 @@ class Project:
         with suppress(Unreadable):
             if "sys.path" in importer.text:
                 found = self._layout.anywhere(importer.folder).get(name, [])
-                return [
-                    self.file(path) for path in found if len(found) == 1 and path != importer.path
-                ]
+                files = map(self.file, found if len(found) == 1 else ())
+                return [file for file in files if file is not importer and not self._wraps(file, name)]
         return []
 
     def _packages(self, file: File) -> tuple[File, ...]:

@@ -66,3 +66,14 @@ def test_a_registry_has_what_its_modules_put_there(load, tmp_path):
 )
 def test_a_module_that_is_found_at_run_time_is_followed(source, tmp_path):
     assert units(tmp_path, {"main.py": f"{source}\n{LOOP}llm.ask()", "lib/llm.py": ASK}) == [100]
+
+
+@pytest.mark.parametrize("script", ["main.py", "adapters/main.py"])
+def test_a_module_that_wraps_a_package_of_its_name_does_not_hide_it(script, tmp_path):
+    ask = "litellm.completion(model='gpt-4o', messages=[])"
+    files = {
+        script: f"import sys, litellm\nsys.path.append('.')\n{LOOP}{ask}",
+        "adapters/__init__.py": "",
+        "adapters/litellm.py": "def speak():\n    from litellm import speech\n",
+    }
+    assert 100 in units(tmp_path, files)
