@@ -25,7 +25,9 @@ def _wraps(module: File, name: str) -> bool:
     """Whether a module imports its own name, as `adapters/litellm.py` does the installed one."""
     with suppress(Unreadable):
         starts = (line.replace(".", " ").split()[:2] for line in module.text.split("\n"))
-        return not module.is_package and any(s in (["import", name], ["from", name]) for s in starts)
+        return not module.is_package and any(
+            s in (["import", name], ["from", name]) for s in starts
+        )
     return False
 
 
@@ -135,7 +137,9 @@ class Project:
             if "sys.path" in importer.text:
                 found = self._layout.anywhere(importer.folder).get(name, [])
                 files = map(self.file, found if len(found) == 1 else ())
-                return [file for file in files if file is not importer and not self._wraps(file, name)]
+                return [
+                    file for file in files if file is not importer and not self._wraps(file, name)
+                ]
         return []
 
     def _packages(self, file: File) -> tuple[File, ...]:
