@@ -196,3 +196,21 @@ def test_a_crew_lends_its_function_calling_model_to_its_agents(tmp_path):
 
     given = "function_calling_llm='gpt-4o'"
     assert formula(crews=given) == formula(agents=given) != formula()
+
+
+def test_a_reply_whose_id_is_assigned_may_not_lengthen_the_messages(tmp_path):
+    def calls(edit):
+        source = f"""{GRAPH}
+from langgraph.graph import MessagesState
+def node(s):
+    reply = llm.invoke("hi")
+    {edit}
+    return {{"messages": [reply]}}
+g = StateGraph(MessagesState).add_node(node).add_edge(START, "node")
+g.add_conditional_edges("node", lambda s: "node" if len(s["messages"]) < 3 else END)
+g.compile().invoke({{"messages": []}}, {{"recursion_limit": 10}})
+"""
+        return scan(tmp_path, source)["bound"]["calls"]
+
+    assert calls("reply.name = 'same'") == 3
+    assert calls("reply.id = 'same'") == 10
