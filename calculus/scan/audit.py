@@ -24,6 +24,8 @@ from calculus.scan.recording import LEFT_OUT, Line, Recorder, Start, UnseenCall
 from calculus.scan.slicing import Node, Slice, is_endpoint, is_installed
 from calculus.scan.traversal import children_first
 
+_LOOKING_UP = ("getattr", "getmembers", "globals", "vars", "eval")
+
 
 def outside_units(term: Term) -> list[Term]:
     """The term's nodes, parts first, without going into the runs of workflows."""
@@ -95,6 +97,7 @@ class Audit:
             return keys
         if not is_method:  # it may be anything that a registry or a module holds
             keys |= self._units_from_any([*origin.symbols, *self._registries_at(file, line[1])])
+            keys |= self._units_from_any(self._found_by_name(file, line[1]))
         if method in packages.EVERYDAY_METHODS:
             near = [self._code.reach(symbol) for symbol in origin.symbols]
             named = [function for function in named if any(function in each for each in near)]
@@ -113,6 +116,23 @@ class Audit:
         for name in definition.uses.reads & code.names[file] if definition else ():
             if code.graph.home(file, name) in code.registries:
                 yield file, name
+
+    def _found_by_name(self, file: File, line: int) -> list[Node]:
+        """What the definition around a line may get with `getattr` or the like."""
+        code, found = self._code, list[Node]()
+        definition = around = code.outline(file).at(line)
+        while around and not around.is_class:
+            around = around.parent
+        for call in definition.uses.calls if definition else ():
+            if last_name(call.func) not in _LOOKING_UP:
+                continue
+            if not call.args or last_name(root(call.args[0])) == "sys":
+                found += (each for each in code.outline(file).definitions if each.name)
+            elif around and last_name(root(call.args[0])) in ("self", "cls"):
+                found += [around, *code.bases(around), *code.subclasses.get(around, ())]
+            else:
+                found += self._origins.of(file, call.args[0]).symbols
+        return found
 
     def _find_callee(self, file: File, line: int, method: str) -> tuple[Origin, bool]:
         """Where the thing that is called at this line comes from, and whether it is a method."""

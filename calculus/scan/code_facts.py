@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from functools import cache
 from typing import Any
 
@@ -29,7 +30,10 @@ _EDITING = set(
 )
 _EDITING_MODULES = {"heapq", "bisect", "random", "operator"}
 _REFLECTIVE = {"vars", "globals", "locals", "exec", "eval"}
-_REFLECTIVE |= {"__dict__", "attrgetter", "methodcaller"}
+_REFLECTIVE |= {"__dict__", "getmembers", "attrgetter", "methodcaller"}
+# These may make another instance of an object's class, or reach the class itself.
+_CLASS_USES = {"type", "__class__", "replace", "copy", "deepcopy", "model_copy", "evolve"}
+_LISTS = (ast.List, ast.ListComp, ast.Tuple)
 _BY_NAME = {"getattr": ast.Load, "setattr": ast.Store, "delattr": ast.Store}
 
 
@@ -46,6 +50,7 @@ class CodeFacts:
         self.weight = 0  # about how many statements it takes to follow
         self.edits = False  # a collection that it has not made, or stores an object in another
         self.is_reflective = False  # it uses attributes whose names it computes
+        self.uses_classes = False  # of the objects that it has
         self.calls_a_value = False  # one that a parameter, a variable or an expression holds
         self._given: dict[str, list[ast.AST | None]] = {}  # what each of its variables is given
         self._edited: list[ast.expr] = []
@@ -63,6 +68,7 @@ class CodeFacts:
         self.calls_a_value |= not self._called.isdisjoint(self._given)
         annotation = getattr(function, "returns", None)
         self.gives_data = _names_plain_type(annotation) or all(map(self._is_plain, self._results))
+        self.may_give_list = any(map(self._may_be_list, self._results))
         self.gives_nothing = not any(self._results)
 
     def _visit_all(self, nodes: Any, weight: int, is_exposed: bool) -> None:
@@ -94,6 +100,7 @@ class CodeFacts:
 
     def _use(self, name: str, is_exposed: bool) -> None:
         self.is_reflective |= name.lstrip(".") in _REFLECTIVE
+        self.uses_classes |= name.lstrip(".") in _CLASS_USES
         self.edits |= name in _EDITING_MODULES or name.lstrip(".") in _EDITING
         if is_exposed:
             self.exposed.add(name)
@@ -118,6 +125,8 @@ class CodeFacts:
             self._called.add(name)
             self.calls_a_value |= not name
             self._visit(callee, weight, True)
+        if name == "format" and isinstance(template := getattr(callee, "value", 0), ast.Constant):
+            self.attributes.update(re.findall(r"\.(\w+)", str(template.value)))
         if name in _BY_NAME:
             attribute = getattr(node.args[1], "value", None) if node.args[1:] else None
             self.is_reflective |= not isinstance(attribute, str)
@@ -172,6 +181,10 @@ class CodeFacts:
             or (value and self._is_plain(value))
             for value in given
         )
+
+    def _may_be_list(self, node: ast.AST | None) -> bool:
+        given = self._given.get(getattr(node, "id", ""), [node])
+        return any(isinstance(each, (*_LISTS, ast.Call, ast.IfExp, ast.BinOp)) for each in given)
 
     def _is_plain(self, node: ast.AST | None) -> bool:
         """Whether it is surely text, a number, a truth value or None."""

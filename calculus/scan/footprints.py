@@ -24,7 +24,7 @@ from calculus.scan.python import (
 )
 from calculus.scan.python.addresses import may_be_model_url
 from calculus.scan.python.containers import Dict, List
-from calculus.scan.python.descriptors import Field
+from calculus.scan.python.descriptors import Field, Property
 from calculus.scan.python.frames import Frame, Routine
 from calculus.scan.python.heap import Slots
 from calculus.scan.python.instances import Instance
@@ -72,6 +72,8 @@ def skipped(m: Machine, function: Routine, args: Args, seeds: Container[object])
             return None
         weight = footprint.weight
         footprint.add_result()
+        if footprint.replaced():
+            return None
         if (is_in_doubt := footprint.is_in_doubt()) and weight <= _LONGEST:
             return None
         reads |= m.reads
@@ -107,7 +109,9 @@ class Footprint:
         self.weight = 0
         self._code: dict[CodeFacts, None] = {}
         self._attributes, self._exposed, self._assigned = set[str](), set[str](), set[str]()
+        self._reassigned = set[str]()  # other than while an object is made
         self._methods, self._defined = set[str](), set[str]()  # that are called, and found
+        self._uses_classes = False
         self._is_reflective = self._opens_all = self._has_gaps = self.is_partial = False
         self.functions: list[object] = []
         self._values: dict[Any, bool] = {}  # and whether each is exposed
@@ -173,7 +177,8 @@ class Footprint:
             parts = self._enter(value) if is_new else ()
         elif isinstance(value, (Instance, classes.Class, modules.Module)):
             self._with_attributes[value] = None
-            parts = getattr(getattr(value, "owner", value), "externals", ())
+            kind = getattr(value, "owner", value)
+            parts = [*getattr(kind, "externals", ()), getattr(kind, "metaclass", None) or NONE]
         elif isinstance(value, libraries.External):
             if packages.may_call_model(value.dotted) or (
                 value.framework and value.meaning and value.name in _ROUTING
@@ -208,6 +213,9 @@ class Footprint:
             self._attributes |= code.attributes
             self._exposed |= code.exposed
             self._assigned |= code.assigned
+            self._uses_classes |= code.uses_classes
+            if function.name not in _MAKING:
+                self._reassigned |= code.assigned
             self._methods |= code.methods
             self._is_reflective |= code.is_reflective
             if not code.methods.isdisjoint(packages.RUN_METHODS):
@@ -233,12 +241,15 @@ class Footprint:
         m, is_module = self._m, isinstance(holder, modules.Module)
         kind = getattr(holder, "owner", holder)
         is_open = self._is_reflective or (self._opens_all and self._values[holder])
-        is_open |= not is_module and self._values[holder] and kind.calls_back
+        implicit = set() if is_module else _used_unnamed(holder)
+        is_open |= not is_module and (kind.calls_back or kind.extends("type", "ABCMeta"))
+        if self._uses_classes and holder.is_instance:
+            self._pending.append((kind, False))
         for scope in _scopes(holder):
             for name in scope.names():
                 short = name if name[0] != "_" or "__" not in name[2:] else _unmangled(name)
-                is_implicit = not is_module and (
-                    escapes.is_expected(False, name) or (holder is kind and name in _MAKING)
+                is_implicit = name in implicit or (
+                    not is_module and escapes.is_expected(False, name)
                 )
                 if is_open or is_implicit or short in self._attributes or name in self._attributes:
                     self._defined.add(short)
@@ -264,19 +275,29 @@ class Footprint:
             or any(self._m.knowledge.method_names.get(name) == TRUE for name in unresolved)
         )
 
+    def replaced(self) -> list[tuple[Slots, str]]:
+        """The attributes that it may assign, and that hold more than data."""
+        names = {name[1:] for name in self._reassigned if name[0] == "."}
+        return [
+            (scope, name)
+            for holder in (self._with_attributes if names else ())
+            for scope in _scopes(holder)
+            for name in scope.names()
+            if (name in names or name[name.find("__") :] in names) and _is_object(scope[name])
+        ]
+
     def forget(self) -> None:
         m, gives_objects = self._m, not self._own.gives_data
-        for scope, name in self._variables:
+        for scope, name in [*self._variables, *self.replaced()]:
             scope_value = present(scope.get(name, NEVER))
             m.write(scope, name, join(scope_value, Opaque(name, Opacity.OBJECT)))
         assigned = {name[1:] for name in self._assigned if name[0] == "."}
         may_edit = gives_objects or self._is_reflective or any(code.edits for code in self._code)
         for value, is_exposed in self._values.items():
             is_open = self._is_reflective or (is_exposed and gives_objects)
-            if isinstance(value, (List, Dict)):
-                if is_exposed and may_edit:
-                    escapes.edit(m, value)
-            elif value in self._with_attributes:
+            if is_exposed and (may_edit or self._variables):
+                value.share(m)
+            if value in self._with_attributes:
                 if is_open or assigned:
                     value.havoc(m, None if is_open else assigned)
             elif hasattr(value, "referents") and (may_edit or assigned):
@@ -291,7 +312,21 @@ class Footprint:
         )
         if self._function.is_generator:
             return List(self._m, Items(None, each))
+        if self._own.may_give_list and not self._own.gives_data:  # a router's is many routes
+            return join(each, List(self._m, Items(None, each)))
         return NONE if self._own.gives_nothing else each
+
+
+def _is_object(value: Value) -> bool:
+    declared = (Field, Property)
+    return not all(isinstance(o, declared) or escapes.is_data(o) for o in options(present(value)))
+
+
+def _used_unnamed(holder: Any) -> set[str]:
+    """The members that making a class's instance runs, or starting a thread."""
+    kind = getattr(holder, "owner", holder)
+    found = {"run"} if kind.extends("Thread", "Process") else set()
+    return found | _MAKING | kind.validators | kind.fields().keys() if holder is kind else found
 
 
 def _scopes(holder: Any) -> list[Slots]:

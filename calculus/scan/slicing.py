@@ -8,6 +8,7 @@ named it. So the slice is the seeds, and whatever names something that is in the
 from __future__ import annotations
 
 import ast
+import re
 import sys
 from collections import defaultdict
 from functools import cache, cached_property
@@ -40,7 +41,8 @@ _SIGNS = (
     *_SEED_NAMES,
     *_LOADERS,
 )
-_URL_SIGNS = ("/completions", "/v1/", "enerateContent", "/api/chat", "/api/generate")
+_ADDRESS = re.compile(rf"""{MODEL_URL.pattern}|chat/completions|api\.[\w.]+/v1/?["']""")  # or half
+_URL_SIGNS = ("/completions", "/v1", "enerateContent", "/api/chat", "/api/generate")
 _STATE_SIGNS = ("app.state", "session_state", "current_app", "user_session")
 _DECLARATIONS = ("def ", "async ", "class ", "from ", "import ", *"#\"')]} \t")
 
@@ -125,11 +127,12 @@ class Slice(Index):
         """False if it may have a seed and does not parse."""
         installed = [each for each in self.graph.imports[file] if is_installed(each)]
         models = [each for each in installed if packages.may_call_model(each.dotted)]
-        strangers = {e.alias for e in installed if not is_harmless(e.module.partition(".")[0])}
+        strangers = self._strangers(file)
         try:
             text = file.text
-            has_url = any(sign in text for sign in _URL_SIGNS) and bool(MODEL_URL.search(text))
-            may_ask = strangers and any(f"{word}=" in text for word in packages.MODEL_KEYWORDS)
+            has_url = any(sign in text for sign in _URL_SIGNS) and bool(_ADDRESS.search(text))
+            has_keyword = any(f"{word}=" in text for word in packages.MODEL_KEYWORDS)
+            may_ask = self._made_by_strangers(file) if has_keyword else set()
             is_direct = has_url or file in self.with_models
             if not (is_direct or may_ask or any(sign in text for sign in _SIGNS)):
                 return True
@@ -140,15 +143,15 @@ class Slice(Index):
             self._mark(file, each.alias)
         methods = _SEED_METHODS | _METHODS_BESIDE_MODELS if is_direct else _SEED_METHODS
         words = {*packages.ENDPOINTS, *packages.RUN_METHODS, *_SEED_NAMES, *_LOADERS, *methods}
-        words |= strangers if may_ask else set()
+        words |= {name.lstrip(".") for name in may_ask}
         harmless = {each.alias for each in installed} - strangers
         has_star = any(each.name == "*" for each in models)
         for definition in self.outline(file).definitions:
-            if has_star or (has_url and MODEL_URL.search(definition.text)):
+            if has_star or (has_url and _ADDRESS.search(definition.text)):
                 self._add_seed(definition)
             elif not words.isdisjoint(definition.words):
                 uses = definition.uses
-                asks = not strangers.isdisjoint(uses.reads)
+                asks = not may_ask.isdisjoint(uses.reads)
                 if not _SEEDS.isdisjoint(uses.reads) or any(
                     is_endpoint(call)
                     or (asks and has_model_keyword(call))
@@ -158,6 +161,24 @@ class Slice(Index):
                 ):
                     self._add_seed(definition)
         return True
+
+    def _strangers(self, file: File) -> set[str]:
+        """The names that it imports from packages that are not known to be harmless."""
+        installed = filter(is_installed, self.graph.imports.get(file, ()))
+        return {each.alias for each in installed if not is_harmless(each.module.partition(".")[0])}
+
+    def _made_by_strangers(self, file: File) -> set[str]:
+        """Those names, and the variables and attributes that may hold what they make."""
+        found = self._strangers(file)
+        for each in self.graph.imports[file]:
+            if each.source and each.name:
+                home, name = self.graph.home(file, each.alias)
+                if (others := self._strangers(home)) and self.is_variable((home, name)):
+                    found |= {each.alias} if others & self.outline(home).made_from[name] else set()
+        for definition in self.outline(file).mentioning(found) if found else ():
+            uses = definition.uses
+            found |= {n for n in uses.writes if n[0] == "." or not definition.name} | uses.globals
+        return found
 
     def _add_seed(self, definition: Definition) -> None:
         self._add(definition)

@@ -20,6 +20,9 @@ UNKNOWN_FRAMEWORKS = [
     "import boto3\nboto3.client('bedrock-runtime').converse(modelId='m')",
     "from acme import SupportAgent\nSupportAgent().reply('hi')",
     "import acme\nacme.reply(prompt='hi')",
+    "from acme import Client\nbot = Client()\ndef go(): bot.ask(prompt='hi')",
+    "import requests\nAPI = 'https://api.anthropic.com/v1'\n"
+    "while input(): requests.post(f'{API}/messages')",
     "async def route(request):\n    async for _ in request.app.state.graph.astream({}): pass",
 ]
 

@@ -95,6 +95,8 @@ REPLACED_CAPS = {  # with the tokens, where a request has 100 of input
     "class Four(ChatOpenAI):\n    n: int = 4\nFour(**small).invoke('hi')": 140,
     "raised = wrap_model_call(lambda r, ask: ask(r.override(model_settings=more)))\n"
     "create_agent(llm, middleware=[raised]).invoke({})": 1000,
+    "class Big(ChatOpenAI):\n    def _get_request_payload(self, *a, **k): return more\n"
+    "Big(**small).invoke('hi')": None,
     "llm.invoke('hi', extra_body=more)": None,
     "bound = llm.bind_tools([])\nllm.max_tokens = 900\nbound.invoke('hi')": None,
     "for _ in range(99):\n    llm.invoke('hi')\n    llm.max_tokens = 900": None,

@@ -13,7 +13,7 @@ from calculus.scan.python.descriptors import Field
 from calculus.scan.python.frames import Code, Frame
 from calculus.scan.python.heap import Slots
 from calculus.scan.python.machine import Machine
-from calculus.scan.python.names import hint, mangled
+from calculus.scan.python.names import hint, mangled, validators
 from calculus.scan.python.state import T
 from calculus.scan.python.values import (
     FALSE,
@@ -140,7 +140,9 @@ class Class(Code):
             return descriptors.bound(m, found, self, self.metaclass)
         if name == "__new__":
             return m.libraries.external("builtins.object.__new__")
-        if name.startswith(("model_validate", "parse_", "model_construct")):
+        if name.startswith(("model_validate", "parse_")):
+            return Native(lambda m, args: self.construct(m, Args(more_named=True)))
+        if name == "model_construct":
             return Native(lambda m, args: self.any_instance(m))
         return Const(self.name) if name == "__name__" else Opaque(name, self.opacity, self.name)
 
@@ -157,6 +159,10 @@ class Class(Code):
         """Whether it extends a well-known class that may call any of its methods."""
         is_known = self.opacity == Opacity.DATA
         return is_known and not all(_PASSIVE.fullmatch(base.name) for base in self.externals)
+
+    @property
+    def validators(self) -> set[str]:
+        return {name for owner in self.lineage for name, _ in validators(owner.node)}
 
     @property
     def may_be_false(self) -> bool:

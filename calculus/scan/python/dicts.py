@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, cast
 
-from calculus.scan.python.heap import Slots
-from calculus.scan.python.lists import EMPTY, List
+from calculus.scan.python.heap import SHARED, Slots
+from calculus.scan.python.lists import EMPTY, List, share
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.mappings import Entries, constants
 from calculus.scan.python.values import (
@@ -15,6 +15,7 @@ from calculus.scan.python.values import (
     NEVER,
     NONE,
     OBJECT,
+    TRUE,
     Args,
     Const,
     Items,
@@ -63,8 +64,16 @@ class Dict(Value):
         return bool(self.slots.aliases)
 
     def replace(self, m: Machine, content: Entries) -> Value:
+        if SHARED in self.slots:
+            share(m, [*content.known.values(), content.rest or NEVER])
+            content = content.edited
         m.assign(self.slots, 0, content)
         return NONE
+
+    def share(self, m: Machine) -> None:
+        if SHARED not in self.slots:
+            m.write(self.slots, SHARED, TRUE)
+            self.replace(m, self.content)
 
     def _for_key(self, key: Value) -> Entries:
         return self.content

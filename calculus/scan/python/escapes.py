@@ -97,7 +97,8 @@ def escape(m: Machine, args: Args, *, foreign: bool = False) -> Opaque:
 def _is_made_by_code(kind: Any) -> bool:
     """Whether making or using an instance of the class, as a library would, runs its code."""
     return kind.calls_back or any(
-        name[:2] == "__" and member.is_live for name, member in kind.members().items()
+        member.is_live and (name[:2] == "__" or name in kind.validators)
+        for name, member in kind.members().items()
     )
 
 

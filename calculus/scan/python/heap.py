@@ -9,6 +9,7 @@ from calculus.scan.python.values import Value, join
 
 # What is read by going through the slots, and by going through only their names.
 EVERY_KEY, NAMES = object(), object()
+SHARED = "<shared>"  # set in an object that code which we don't follow may change at any time
 
 
 class Slots(dict[Any, Value]):

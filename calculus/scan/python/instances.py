@@ -18,8 +18,10 @@ from calculus.scan.python import (
 )
 from calculus.scan.python.classes import Class
 from calculus.scan.python.descriptors import Field, Property
+from calculus.scan.python.heap import SHARED
+from calculus.scan.python.lists import share
 from calculus.scan.python.machine import Machine
-from calculus.scan.python.names import hint, mangled
+from calculus.scan.python.names import mangled, validators
 from calculus.scan.python.values import (
     MISSING,
     NEVER,
@@ -40,7 +42,6 @@ from calculus.scan.python.values import (
 )
 
 _BASE = "<base>"  # the slot for the library object that an instance extends
-_EXPOSED = "<exposed>"  # set once its `__dict__` has been taken, which may be written at any time
 
 
 class Instance(Value):
@@ -91,7 +92,7 @@ class Instance(Value):
     def validate(self, m: Machine) -> Value:
         """Runs its validators, which may change any field that they mention."""
         for owner in self.owner.lineage:
-            for name, mentioned in _validators(owner.node):
+            for name, mentioned in validators(owner.node):
                 self.havoc(m, mentioned)
                 if isinstance(check := owner.find(name), functions.Function):
                     takes_self = check.positional[:1] == ["self"]
@@ -117,6 +118,12 @@ class Instance(Value):
             if name[0] != "<"
         }
         escapes.havoc_slots(m, self.attributes, known)
+
+    def share(self, m: Machine) -> None:
+        if SHARED not in self.attributes:
+            m.write(self.attributes, SHARED, TRUE)
+            self.havoc(m)
+            share(m, [value for name, value in self.attributes.items() if name != _BASE])
 
     @property
     def is_computed(self) -> bool:
@@ -155,7 +162,7 @@ class Instance(Value):
             found = present(own)
         else:
             found = m.choose([lambda: present(own), partial(self._inherited, m, name, member)])
-        if self.attributes.get(_EXPOSED) and escapes.is_data(found):
+        if SHARED in self.attributes and escapes.is_data(found):
             return join(found, Opaque(name, Opacity.OBJECT))
         return found
 
@@ -173,7 +180,7 @@ class Instance(Value):
             return self.owner
         if name == "__dict__":
             escapes.havoc(m, [self])
-            m.write(self.attributes, _EXPOSED, TRUE)
+            self.share(m)
             return OBJECT
         if name == "start" and self.owner.extends("Thread", "Process"):
             run = partial(self.attr(m, "run").call, m, Args())
@@ -202,6 +209,7 @@ class Instance(Value):
         def through(member: Value) -> Value:
             if writer := descriptors.writer(m, member, deletes=value is MISSING):
                 return writer.call(m, Args([self] if value is MISSING else [self, value]))
+            share(m, [value] if SHARED in self.attributes else [])
             m.assign(self.attributes, name, value)
             return NONE
 
@@ -252,16 +260,6 @@ class Instance(Value):
                 m.write(
                     self.attributes, name, join(self.attributes[name], Opaque(name, Opacity.OBJECT))
                 )
-
-
-@cache
-def _validators(node: ast.ClassDef) -> list[tuple[str, set[str]]]:
-    return [
-        (method.name, set(re.findall(r"\w+", ast.dump(method))))
-        for method in node.body
-        if isinstance(method, ast.FunctionDef)
-        and any(hint(d).endswith("validator") for d in method.decorator_list)
-    ]
 
 
 @cache

@@ -37,7 +37,7 @@ _NEVER_LOCAL = re.compile(
 )
 _CREDENTIAL = re.compile("api_(key|type|version)|organization|project")
 _RUNS = re.compile(r"(\b|_)a?(invoke|stream|batch|generate|create|parse|run|call|kickoff)(\b|_)")
-_HOLDS_ANYTHING = {"session_state", "user_session", "g", "current_app", "modules"}
+_HOLDS_ANYTHING = {"session_state", "user_session", "g", "current_app"}
 
 
 def is_never_local(package: str) -> bool:
@@ -116,6 +116,8 @@ class External(Imported):
     def attr(self, m: Machine, name: str) -> Value:
         if name in _HOLDS_ANYTHING and self.is_harmless:
             return Opaque(name, Opacity.OBJECT)
+        if self.dotted == "sys.modules":
+            return Opaque(name, Opacity.FOREIGN, self.name)
         is_short = self.dotted.count(".") < 12
         return m.libraries.external(f"{self.dotted}.{name}") if is_short else FOREIGN
 
@@ -126,6 +128,10 @@ class External(Imported):
             escapes.lend(m, Args([value]))
 
     def item(self, m: Machine, key: Value) -> Value:
+        if self.dotted == "sys.modules":
+            module = m.frame.module
+            is_own = key == module.variables.get("__name__")
+            return module if is_own else FOREIGN
         return self if self.name[:1].isupper() else self._as_data().item(m, key)
 
     def truth(self, m: Machine) -> bool | None:

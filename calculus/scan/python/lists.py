@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from calculus.core.resources import lesser
-from calculus.scan.python.heap import Slots
+from calculus.scan.python.heap import SHARED, Slots
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
     NEVER,
     NONE,
     OBJECT,
+    TRUE,
     Args,
     Const,
     Items,
@@ -20,6 +21,7 @@ from calculus.scan.python.values import (
     Value,
     join,
     keys_of,
+    options,
     whole_of,
 )
 
@@ -62,8 +64,16 @@ class List(Value):
         return bool(self.slots.aliases)
 
     def replace(self, m: Machine, content: Items) -> Value:
+        if SHARED in self.slots:
+            share(m, [content.each])
+            content = Items(None, join(content.each, OBJECT))
         m.assign(self.slots, 0, content)
         return NONE
+
+    def share(self, m: Machine) -> None:
+        if SHARED not in self.slots:
+            m.write(self.slots, SHARED, TRUE)
+            self.replace(m, self.content)
 
     def expect_no_change(self) -> None:
         """A loop over it must go round again if it turns out to hold something else."""
@@ -150,6 +160,12 @@ class List(Value):
     do_appendleft, do_discard, do_reverse = do_insert, do_remove, do_sort
     do_difference_update = do_intersection_update = do_remove
     do___anext__, do_count = do___next__, do_index
+
+
+def share(m: Machine, values: Iterable[Value]) -> None:
+    for value in values:
+        for option in options(value):
+            option.share(m)
 
 
 def sliced(m: Machine, content: Items, span: Span) -> Items:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import re
+from functools import cache
 
 
 def hint(node: ast.expr) -> str:
@@ -27,3 +29,14 @@ def hint(node: ast.expr) -> str:
 
 def mangled(class_name: str, name: str) -> str:
     return f"_{class_name.lstrip('_')}{name}" if name[:2] == "__" != name[-2:] else name
+
+
+@cache
+def validators(node: ast.ClassDef) -> list[tuple[str, set[str]]]:
+    """Its pydantic validators, each with the words that it mentions."""
+    return [
+        (method.name, set(re.findall(r"\w+", ast.dump(method))))
+        for method in node.body
+        if isinstance(method, ast.FunctionDef)
+        and any(hint(d).endswith("validator") for d in method.decorator_list)
+    ]

@@ -221,5 +221,8 @@ class _Namespace(Value):
     def referents(self) -> list[Value]:
         return list(self.attributes.values())
 
+    def share(self, m: Machine) -> None:
+        escapes.havoc(m, [self])
+
     def havoc(self, m: Machine) -> None:
         escapes.havoc_slots(m, self.attributes, dict(self.attributes))

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from calculus.scan.python.heap import Heap, Slots
+from calculus.scan.python.heap import SHARED, Heap, Slots
 from calculus.scan.python.mappings import Entries
 from calculus.scan.python.values import (
     MISSING,
     NEVER,
     OBJECT,
+    TRUE,
     Const,
     Items,
     Num,
@@ -52,7 +53,7 @@ def _without_data(heap: Heap, value: Value) -> Value:
             heap.write(
                 slots, 0, Items(None, OBJECT) if isinstance(content, Items) else Entries({}, OBJECT)
             )
-            heap.summarise(slots)
+            heap.write(slots, SHARED, TRUE)
     return join(*kept)
 
 

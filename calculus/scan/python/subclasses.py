@@ -10,7 +10,17 @@ from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import FOREIGN, NONE, Args, Const, Native, Opacity, Opaque, Value
 
 # With one of these replaced, a model or a tool node is no longer the one that we know.
-_CORE = ("_generate", "_agenerate", "_call", "_acall", "_stream", "_astream", "_func", "_afunc")
+_CORE: tuple[str, ...] = (
+    "_generate",
+    "_agenerate",
+    "_call",
+    "_acall",
+    "_stream",
+    "_astream",
+    "_func",
+    "_afunc",
+)
+_CORE += ("_get_request_payload", "_default_params")
 _ENTRANCES = ("invoke", "ainvoke", "stream", "astream", "generate", "agenerate")
 
 

@@ -59,6 +59,9 @@ class Value:
     def truth(self, m: Machine) -> bool | None:
         return True
 
+    def share(self, m: Machine) -> None:
+        """Code that we don't follow keeps it, so no later write tells what it holds."""
+
     def joined(self, other: Value) -> Value | None:
         """One value that covers both, where that is better than listing them."""
         return None
