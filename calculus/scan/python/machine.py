@@ -190,7 +190,8 @@ class Machine(Fixpoints):
         self.check_fuel()
 
     def check_fuel(self) -> None:
-        if self.allowance.fuel + self.allowance.refund < (_OVERDRAFT if self.importing else 0):
+        left = self.allowance.fuel + self.allowance.refund - self.effort // EFFORT
+        if left < (_OVERDRAFT if self.importing else 0):
             raise LimitError("the code takes too many steps to follow")
 
     def assume(self, text: str) -> None:

@@ -84,6 +84,7 @@ def widen(heap: Heap, earlier: Value, later: Value) -> Value:
         wider = _content(heap, earlier, later)
         return earlier if wider == earlier else wider
     kept, listed = list(options(earlier)), set(options(earlier))
+    heap.effort += len(kept)
     for option in options(later):
         if option in listed or (type(option) in _PLAIN and any(_includes(o, option) for o in kept)):
             continue
