@@ -45,6 +45,7 @@ class Audit:
         self._own_units: dict[tuple[File, str, str], Place] = {}
         self._unreached: list[CallSite] = []
         self._units_from, self._callee = cache(self._find_units_from), cache(self._find_callee)
+        self._files_with = cache(self._find_files_with)
         self._functions = defaultdict[str, list[Definition]](list)
         for definition in code.definitions.values():
             self._functions[definition.name].append(definition)
@@ -80,14 +81,23 @@ class Audit:
             return set()
         keys = {key for key in call.workflows if key in self._m.ledger.places}
         named = self._functions.get(method, []) if method else []
+        # What puts a function's objects together may be outside the scan.
+        if (is_script := start.name == start.file.name) or method in packages.EVERYDAY_METHODS:
+            files = self._files_with(start.file, is_script)
+            named = [function for function in named if function.file in files]
         is_own = call.kind != "unseen"
+        if call.kind == "abstract" and "." in call.name:
+            named = [each for each in named if each.parent and each.parent.is_class]
         if call.kind == "unfollowed":
             named = [d for d in named if d.node in start.called or d.node in start.cut] or named
         if is_own:
             keys |= self._units_from_any(named)
         is_whole = call.name == LEFT_OUT and line == (start.file.name, 1)
-        if start.is_cut_short and (is_whole or (is_own and call.has_code)):
+        if start.is_cut_short and (is_whole or (is_own and call.code is None)):
             keys |= self._units_from_any(self._code.roots(start.file, start.function))
+        elif start.is_cut_short and is_own:
+            handed = map(self._code.definitions.get, call.code or ())
+            keys |= self._units_from_any(filter(None, handed))
         if (is_own and "." not in call.name) or is_whole:
             return keys
         origin, is_method = self._callee(file, line[1], method)
@@ -109,6 +119,12 @@ class Audit:
         ):
             keys.add(self._own_unit(file, line[1], "other"))
         return keys
+
+    def _find_files_with(self, file: File, is_script: bool) -> Collection[File]:
+        """The files whose code may be in one process with a start of this file."""
+        graph = self._code.graph
+        found = graph.led_to([file] if is_script else graph.leading_to([file]))
+        return found if found.isdisjoint(self._code.loaders) else graph.imports
 
     def _registries_at(self, file: File, line: int) -> Iterator[Symbol]:
         """The registries that the definition around a line reads."""

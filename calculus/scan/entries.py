@@ -127,8 +127,8 @@ class _Scanner:
         for attempt in range(_ATTEMPTS):
             is_last = attempt == _ATTEMPTS - 1
             fuel = _FUEL_IN_A_LARGE_PROGRAM if attempt or self._is_large(roots) else FUEL
-            if is_last:  # with no call followed, a start is as long as its own text
-                fuel += len(self.code.outline(file).lines)
+            if is_last:  # with no call followed, a start is about as long as its own text
+                fuel = 2 * (fuel + len(self.code.outline(file).lines))
             m.begin(entry, fuel, follows_calls=not is_last)
             if (term := self._attempt(work, setting)) is not None:
                 break
@@ -297,6 +297,8 @@ class _Scanner:
             return
         code, (function, setting) = self.code, self._functions[entry.node]
         self._called.add(entry.node)
+        if function.is_abstract and entry.node not in code.seeds:  # its overrides are starts
+            return
         # In a program that is too large, one that only calls others would tell us no more.
         if (
             entry.node not in code.definitions

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from calculus.scan.project import File, Project, Unreadable
 from calculus.scan.python.modules import locate
+from calculus.scan.traversal import children_first
 
 
 class Import(NamedTuple):
@@ -113,6 +114,14 @@ class ImportGraph:
             found |= fresh
             pending += fresh
         return found
+
+    def led_to(self, files: Iterable[File]) -> set[File]:
+        """These files, and those that importing them runs."""
+        return set(children_first(list(files), self._imported))
+
+    def _imported(self, file: File) -> list[File]:
+        sources = (each.source for each in self.imports.get(file, ()))
+        return [*filter(None, sources), *self._project.packages(file)]
 
     def binding(self, file: File, name: str) -> Iterable[Import]:
         return self._bindings.get((file, name), ())

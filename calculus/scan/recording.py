@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -15,10 +15,11 @@ from calculus.scan.project import File, Project
 from calculus.scan.python import escapes
 from calculus.scan.python.bookkeeping import Activity, Allowance, Place
 from calculus.scan.python.frames import Code, Routine
+from calculus.scan.python.functions import Partial, Repeated
 from calculus.scan.python.interpreter import Interpreter
 from calculus.scan.python.libraries import Libraries
 from calculus.scan.python.machine import FUEL, HURRIED
-from calculus.scan.python.values import Args, Value
+from calculus.scan.python.values import Args, Value, options
 from calculus.scan.slicing import EagerModules, Slice
 from calculus.scan.summaries import Summaries
 
@@ -44,8 +45,36 @@ class Start:
 class UnseenCall(NamedTuple):
     name: str
     kind: Kind
-    has_code: bool  # it is handed a function or an object that may call a model
+    code: tuple[Any, ...] | None  # the syntax of the code that it is handed; None for any
     workflows: tuple[str, ...]  # the keys of those that it is handed
+
+
+def _handed(values: list[Value]) -> Iterator[Value]:
+    """The values, and all that their attributes, closures and given arguments lead to."""
+    seen = set[int]()
+    while values:
+        for value in options(values.pop()):
+            if id(value) not in seen:
+                seen.add(id(value))
+                yield value
+                values += escapes.held(value)
+                if value.is_instance:
+                    values += vars(value)["attributes"].values()
+                elif isinstance(value, (Partial, Repeated)):
+                    values += value.function, *getattr(value, "given", Args()).values
+                frame = getattr(value, "closure", None)
+                while frame and frame.variables is not frame.module.variables:
+                    values += frame.variables.values()
+                    frame = frame.parent
+
+
+def _syntax(values: list[Value]) -> tuple[Any, ...] | None:
+    """None if one of them may hold more code than that, as a chain does."""
+    code = [
+        v for v in values if (v.is_live or v.is_class) and not isinstance(v, (Partial, Repeated))
+    ]
+    is_plain = all(value.is_instance or isinstance(value, Code) for value in code)
+    return tuple(vars(value)["node"] for value in code) if is_plain else None
 
 
 class Recorder(Interpreter):
@@ -138,10 +167,10 @@ class Recorder(Interpreter):
         return super().unseen(name, args, why)
 
     def _record_unseen(self, name: str, args: Args, kind: Kind) -> None:
-        given = list(escapes.reachable(args.values))
+        given = list(escapes.reachable(args.values) if kind == "unseen" else _handed(args.values))
         places = (getattr(value, "place", None) for value in given)
         workflows = tuple(place.key for place in places if isinstance(place, Place))
-        call = UnseenCall(name, kind, any(value.is_live for value in given), workflows)
+        call = UnseenCall(name, kind, _syntax(given), workflows)
         self.unseen_calls[self.file.name, self.line][call] = None
 
     def run(self, place: Place, work: Callable[[], Value]) -> Value:

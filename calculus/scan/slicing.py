@@ -70,9 +70,20 @@ def _may_be_run(call: ast.Call, harmless: set[str]) -> bool:
     return not is_library and _first_text(call) not in ("GET", "POST")
 
 
-def _loads_harmless(call: ast.Call) -> bool:
-    is_import = last_name(call.func) in ("import_module", "__import__")
-    return is_import and _first_text(call).partition(".")[0] in sys.stdlib_module_names
+def _loads(call: ast.Call) -> bool:
+    """Whether it runs a module that may be the project's."""
+    if (name := last_name(call.func)) not in ("import_module", "__import__"):
+        return name in _LOADERS
+    return _first_text(call).partition(".")[0] not in sys.stdlib_module_names
+
+
+def _hands_over_self(method: Definition) -> bool:
+    given = (getattr(a, "value", a) if type(a) is ast.keyword else a for a in _arguments(method))
+    return any(getattr(each, "id", "") in ("self", "cls") for each in given)
+
+
+def _arguments(definition: Definition) -> list[ast.AST]:
+    return [each for call in definition.uses.calls for each in (*call.args, *call.keywords)]
 
 
 def is_installed(each: Import) -> bool:
@@ -92,6 +103,8 @@ class Slice(Index):
         self._filled_by = Registries(self).filled_by
         self.definitions: dict[ast.AST, Definition] = {}
         self.seeds: set[ast.AST] = set()  # those with a model's call or address in their own text
+        self.loaders: set[File] = set()  # that import modules by computed names
+        self._heirs = defaultdict[File, dict[File, None]](dict)  # the files of its subclasses
         self.names: defaultdict[File, set[str]] = defaultdict(set)
         self._edges: defaultdict[Node, dict[Node, None]] = defaultdict(dict)
         self._fresh: dict[File, set[str]] = {}
@@ -156,10 +169,11 @@ class Slice(Index):
                     is_endpoint(call)
                     or (asks and has_model_keyword(call))
                     or (last_name(call.func) in methods and _may_be_run(call, harmless))
-                    or (last_name(call.func) in _LOADERS and not _loads_harmless(call))
+                    or _loads(call)
                     for call in uses.calls
                 ):
                     self._add_seed(definition)
+                    self.loaders |= {file} if any(map(_loads, uses.calls)) else set()
         return True
 
     def _strangers(self, file: File) -> set[str]:
@@ -200,6 +214,9 @@ class Slice(Index):
             if not names.isdisjoint(definition.uses.reads):
                 self._add(definition)
                 self._inherit(definition, names)
+        for heir in self._heirs.get(file, ()):
+            for name in sorted(name for name in names if name[0] == "."):
+                self._mark(heir, name, (file, name))
         exported = sorted(name for name in names if name[0] != ".")
         above = [package for package in self._project.packages(file) if package is not file]
         for name in exported if above and above[-1] in self.graph.importers else ():
@@ -215,15 +232,25 @@ class Slice(Index):
                 self._mark(importer, name if each.name else each.alias, (file, name))
 
     def _inherit(self, definition: Definition, names: set[str]) -> None:
-        """A subclass's methods may use whatever its base has."""
-        for base in getattr(definition.node, "bases", ()):
-            if (name := last_name(root(base))) in names:
-                for method in definition.children:
-                    if method.is_function and not {"self", "cls", "super"}.isdisjoint(
-                        method.uses.reads
-                    ):
-                        self._edges[method][definition.file, name] = None
-                        self._add(method)
+        """A subclass's methods may use what its bases have: a library's, under any name."""
+        file, listed = definition.file, getattr(definition.node, "bases", ())
+        for name in [name for base in listed if (name := last_name(root(base))) in names]:
+            bases = self.bases(definition)
+            for home in dict.fromkeys(base.file for base in bases if base.file is not file):
+                self._heirs[home][file] = None
+                for member in sorted(each for each in self.names[home] if each[0] == "."):
+                    self._mark(file, member, (home, member))
+            is_open = not bases or any(map(self._extends_library, (definition, *bases)))
+            for method in (child for child in definition.children if child.is_function):
+                uses_self = not {"self", "cls", "super"}.isdisjoint(method.uses.reads)
+                if (is_open and uses_self) or _hands_over_self(method):
+                    self._edges[method][file, name] = None
+                    self._add(method)
+
+    def _extends_library(self, definition: Definition) -> bool:
+        names = (last_name(root(base)) for base in getattr(definition.node, "bases", ()))
+        imports = (each for name in names for each in self.graph.binding(definition.file, name))
+        return any(is_installed(each) and packages.may_call_model(each.dotted) for each in imports)
 
     def _add(self, definition: Definition) -> None:
         if definition.node in self.definitions:
