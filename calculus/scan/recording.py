@@ -83,7 +83,7 @@ class Recorder(Interpreter):
     def __init__(self, project: Project, libraries: Libraries, code: Slice) -> None:
         super().__init__(project, libraries)
         self._code, self.eager = code, EagerModules(code)
-        self._summaries = Summaries(self.holdings)
+        self._summaries = Summaries()
         self.too_long: set[object] = set()  # the functions that are followed only as starts
         self.cut: set[object] = set()  # the functions that this start did not always follow
         self.entry: object = None
@@ -142,7 +142,6 @@ class Recorder(Interpreter):
                 lazy.discard()
         self.deferred[:] = dict.fromkeys(lazy for lazy in self.deferred if lazy.is_pending)
         self.new_summaries.clear()
-        self.holdings.clear()
         self._summaries.forget_oldest()
 
     def cut_off(self, function: Routine, args: Args, why: str) -> Value:

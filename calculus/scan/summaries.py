@@ -56,9 +56,9 @@ class _Summary:
 class Summaries:
     """The summaries of one scan."""
 
-    def __init__(self, holdings: Holdings) -> None:
+    def __init__(self) -> None:
         self._known = dict[tuple[object, ...], list[_Summary]]()
-        self._holdings = holdings
+        self._holdings = Holdings()
         self._used: list[_Summary] = []  # by the calls that are being summarised
 
     def call(self, m: Machine, function: Any, args: Args, work: Callable[[], Value]) -> Value:
@@ -84,6 +84,7 @@ class Summaries:
     def forget_oldest(self) -> None:
         """Between starts, it keeps memory within bounds."""
         self._used.clear()
+        self._holdings.clear()
         for key in list(self._known)[:-_MOST_KEYS]:
             del self._known[key]
 

@@ -11,7 +11,6 @@ from calculus.scan.findings import Note, Unknown
 from calculus.scan.project import File
 from calculus.scan.python.frames import Routine
 from calculus.scan.python.heap import Heap, Slots
-from calculus.scan.python.values import Value
 
 
 class Place(NamedTuple):
@@ -48,10 +47,8 @@ class Allowance:
     refund: int = 0  # the fuel that summaries have saved
     ran_dry: bool = False  # in this start, or in one of its imports
     unrolled: int = 1  # how often the loops around here have been
-    counting: int = 0  # the `while` loops that are being unrolled to find their counts
-    # How often a search for each cycle's counter has failed, and what each line first replaced.
+    # How often a search for each cycle's counter has failed.
     fruitless: Counter[Hashable] = field(default_factory=Counter)
-    rewritten: dict[tuple[Slots, Any, int], Value] = field(default_factory=dict)
 
     @property
     def left(self) -> int:

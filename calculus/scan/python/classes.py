@@ -178,9 +178,7 @@ class Class(Code):
         # A path that does not assign it goes on finding what it inherits.
         inherited = self.find(name, after=self) or NEVER
         value = present(value, OBJECT if inherited == NEVER else inherited)
-        m.assign(
-            self.attributes, name, value if name in self.attributes else join(inherited, value)
-        )
+        m.write(self.attributes, name, value if name in self.attributes else join(inherited, value))
 
     def referents(self) -> list[Value]:
         return list(self.members().values())

@@ -67,7 +67,7 @@ class Dict(Value):
         if SHARED in self.slots:
             share(m, [*content.known.values(), content.rest or NEVER])
             content = content.edited
-        m.assign(self.slots, 0, content)
+        m.write(self.slots, 0, content)
         return NONE
 
     def share(self, m: Machine) -> None:

@@ -210,7 +210,7 @@ class Instance(Value):
             if writer := descriptors.writer(m, member, deletes=value is MISSING):
                 return writer.call(m, Args([self] if value is MISSING else [self, value]))
             share(m, [value] if SHARED in self.attributes else [])
-            m.assign(self.attributes, name, value)
+            m.write(self.attributes, name, value)
             return NONE
 
         m.for_any(options(self.owner.find(name) or NONE) or [NONE], through)

@@ -67,7 +67,7 @@ class List(Value):
         if SHARED in self.slots:
             share(m, [content.each])
             content = Items(None, join(content.each, OBJECT))
-        m.assign(self.slots, 0, content)
+        m.write(self.slots, 0, content)
         return NONE
 
     def share(self, m: Machine) -> None:

@@ -140,11 +140,7 @@ def while_loop(m: Machine, round_: Callable[[], Value], count: Callable[[], Amou
         return NONE
 
     place = m.file, m.line
-    m.allowance.counting += 1
-    try:
-        exits = m.catch(EVERY_EXIT, counted if m.is_promising(place) else lambda: NONE)
-    finally:
-        m.allowance.counting -= 1
+    exits = m.catch(EVERY_EXIT, counted if m.is_promising(place) else lambda: NONE)
     if "normal" in exits.paths:  # some path is still going round
         m.allowance.fruitless[place] += 1
         with suppress(Ended):

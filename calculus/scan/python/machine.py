@@ -18,8 +18,6 @@ from calculus.scan.project import File, Project
 from calculus.scan.python.bookkeeping import Activity, Allowance, Knowledge, Ledger, Place
 from calculus.scan.python.fixpoints import Fixpoints
 from calculus.scan.python.frames import Code, Frame, Namespace, Routine
-from calculus.scan.python.heap import Slots
-from calculus.scan.python.saturation import saturated
 from calculus.scan.python.state import T
 from calculus.scan.python.values import (
     DATA,
@@ -154,19 +152,6 @@ class Machine(Fixpoints):
         self._spend_unseen(name, f"its model calls; {why}")
         return FOREIGN
 
-    def assign(self, slots: Slots, key: Any, value: Value) -> None:
-        """A write by the program itself."""
-        if slots.born < self.frame.variables.born and self.is_hurried:
-            old = slots.peek(key)
-            is_followed = old is None or old == value or (self.allowance.counting and as_num(value))
-            if (
-                old
-                and not is_followed
-                and self.allowance.rewritten.setdefault((slots, key, self.line), old) != old
-            ):
-                value = saturated(self, old, value)
-        self.write(slots, key, value)
-
     def is_promising(self, cycle: Hashable) -> bool:
         """Whether to look for a counter that ends it. Not looking only loosens the bound."""
         if self.allowance.fruitless[cycle] >= 2:
@@ -300,7 +285,7 @@ class Machine(Fixpoints):
             self.handed_down = outer
 
     def bind(self, name: str, value: Value) -> None:
-        self.assign(self.frame.shared.get(name, self.frame.variables), name, named(value, name))
+        self.write(self.frame.shared.get(name, self.frame.variables), name, named(value, name))
 
     # The rules of Python call each other through these. `Interpreter` supplies them.
 

@@ -142,10 +142,6 @@ class Renaming:
         before, now = list(split(old)), list(split(new))
         return len(before) == len(now) and all(map(self.matches, before, now))
 
-    def include(self, other: Renaming) -> None:
-        self.moved |= other.moved
-        self._things |= other._things
-
     def is_one_to_one(self, unmoved: Iterable[Slots]) -> bool:
         """Whether objects are the same now just where they were, so that writes reach the same."""
         if not self.moved:

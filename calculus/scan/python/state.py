@@ -13,9 +13,7 @@ from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias, TypeVar
 
 from calculus.core.terms import Term
 from calculus.scan import costs
-from calculus.scan.python.folding import folded
 from calculus.scan.python.heap import Heap, Reads, Slot, Slots
-from calculus.scan.python.relocation import Holdings
 from calculus.scan.python.values import MISSING, NEVER, NONE, OneOf, Value, join
 from calculus.scan.python.widening import summarised
 
@@ -58,7 +56,6 @@ class State(Heap):
     def __init__(self) -> None:
         super().__init__()
         self.cost: list[Term] = []
-        self.holdings = Holdings()
         self.catching: list[Exits] = []
         self.deferred: list[Any] = []  # lazy code, in the order of its making
         self.imagined_from = 0  # how much of that is older than the current `imagining`
@@ -122,7 +119,6 @@ class State(Heap):
             for slot, value in path.changes.items():
                 changed.setdefault(slot, []).append(value)
         crowded: list[Slot] = []
-        grown: dict[Slot, Value | None] = {}
         for (slots, key), found in changed.items():
             if slots.is_gone:
                 continue
@@ -131,17 +127,13 @@ class State(Heap):
                     found.append(base)
                 elif slots.shows_missing and slots.born < mark.time:
                     found.append(MISSING)
-            grown[slots, key] = slots.peek(key)
             self.store(slots, key, joined := join(*found))
             if type(joined) is OneOf and len(joined.options) > _MOST_OPTIONS:
                 crowded.append((slots, key))
         self.cost += either([path.cost for path in paths])
-        result = join(*(path.value for path in paths))
-        if self.is_hurried and grown:
-            result = folded(self, self.holdings, mark.time, grown, result)
-            for slots, key in crowded:
-                self.store(slots, key, summarised(self, slots.peek(key, NEVER)))
-        return result
+        for slots, key in crowded if self.is_hurried else ():
+            self.store(slots, key, summarised(self, slots.peek(key, NEVER)))
+        return join(*(path.value for path in paths))
 
     def choose(self, ways: Sequence[Callable[[], Value]]) -> Value:
         """Goes each way, and on from all of them."""
