@@ -20,6 +20,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import genai_prices
+import yaml
+
 import calculus
 from benchmarks import costwright
 from benchmarks.harness import Row, arguments, save
@@ -140,7 +143,8 @@ def main() -> None:
     if len(missing) == len(checkouts):
         parser.error(f"no checkouts in {options.folder}")
 
-    compileall.compile_dir(Path(calculus.__file__).parent, quiet=1)  # as installing would
+    for package in (calculus, genai_prices, yaml):  # as installing would
+        compileall.compile_dir(package.__path__[0], quiet=1)
     runs: dict[str, dict[str, Run]] = {tool: {} for tool in tools}
     for name, checkout in checkouts.items():
         if name not in missing:

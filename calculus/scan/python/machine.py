@@ -203,6 +203,7 @@ class Machine(Fixpoints):
 
     def build(self, workflow: object) -> None:
         """Has it run with its defaults, unless something runs it."""
+        self.activity.consulted.add("start")  # if this one is given up, the next must build it
         self.ledger.built.append((workflow, bool(self.importing)))
 
     def unknown(self, name: str, meaning: str, kind: str = "count") -> Amount:
