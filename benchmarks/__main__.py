@@ -28,6 +28,7 @@ EXPERIMENTS = {
     "certificates": Experiment(),
     "measured": Experiment(uses_costwright=True),
     "programs": Experiment(),
+    "scaling": Experiment(),
     "corpus": Experiment(uses_costwright=True),
     "guards": Experiment(PEERS),
     "ledgers": Experiment(PEERS),

@@ -42,7 +42,8 @@ tool may be another agent.
 The scanner is therefore an abstract interpreter, whose result is a core term. Its values are
 constants, number ranges, containers with bounded lengths, closures, instances and opaque values.
 It takes both sides of a test that it cannot decide, and merges the states. It unrolls a loop while
-that is cheap, and then widens to a fixed point. Each framework is a module that says what its
+that is cheap, and then widens to a fixed point. It starts only from the code that may reach a
+model, and reuses a call's effects wherever another call would read the same values. Each framework is a module that says what its
 objects mean. The one for LangGraph explores the configurations of tasks that a graph can reach,
 superstep by superstep. A first pass finds which keys of the state the routers depend on, and a
 second follows those keys, so a counter ends a cycle only if its increments really reach the state.
