@@ -31,7 +31,7 @@ class Caller:
         if definition := self._code.definitions.get(function.node):
             shared = {each for d in self._code.reach(definition) for each in self._shared(d)}
             for symbol in sorted(shared, key=lambda each: (each[0].name, each[1])):
-                self._forget(symbol)
+                self._forget(symbol, module)
         owner = function.owner
         if owner is None or function.kind == "staticmethod":
             return self._through_decorators(function, [])
@@ -114,17 +114,36 @@ class Caller:
             changed = join(module.variables.get(name, OBJECT), Opaque(name, Opacity.OBJECT))
             self._m.write(module.variables, name, changed)
 
-    def _forget(self, symbol: Symbol) -> None:
+    def _forget(self, symbol: Symbol, own: Namespace) -> None:
         """Another start may have filled a module's container, or assigned its variable."""
         m, (file, name) = self._m, symbol
-        module = modules.load(m, file)
+        module = own if file is own.file else modules.load(m, file)  # its own may be `__main__`
+        value = module.variables.peek(name)
         if name in self._code.outline(file).globals:
             self._forget_globals(module)
-        elif isinstance(value := module.variables.peek(name), (List, Dict)):
-            if all(map(self._ran_on_import, self._changers(symbol))):
-                m.assume(f"`{name}` holds only what imports have put there")
-            else:
-                escapes.havoc(m, [value])
+        elif isinstance(value, (List, Dict)):
+            self._forget_contents(name, value, self._changers(symbol))
+        elif isinstance(value, Instance):
+            for field, held in value.attributes.items():
+                if isinstance(held, (List, Dict)):
+                    fillers = [
+                        d for kind in value.owner.lineage for d in self._filling(kind, field)
+                    ]
+                    self._forget_contents(f"{name}.{field}", held, fillers)
+
+    def _forget_contents(self, name: str, container: Value, changers: list[Definition]) -> None:
+        if not all(map(self._ran_on_import, changers)):
+            escapes.havoc(self._m, [container])
+        elif changers:
+            self._m.assume(f"`{name}` holds only what imports have put there")
+
+    def _filling(self, kind: classes.Class, field: str) -> Iterator[Definition]:
+        """The methods that may change what an attribute holds, once the object is made."""
+        own = self._code.outline(kind.module.file).at(kind.node.lineno)
+        for method in own.children if own else ():
+            is_named = method.name != "__init__" and field in method.words
+            if is_named and "self" in method.uses.changes:
+                yield method
 
     def _ran_on_import(self, definition: Definition) -> bool:
         loaded = self._m.modules
@@ -133,10 +152,10 @@ class Caller:
         return any(definition.node in module.called for module in loaded.values())
 
     def _find_shared(self, definition: Definition) -> list[Symbol]:
-        """The modules' variables that it reads, and that some function may change."""
+        """The modules' variables that it reads."""
         names = (name for name in definition.uses.reads if name[0] != ".")
         homes = (self._code.graph.home(definition.file, name) for name in names)
-        return [home for home in homes if definition.is_function and self._changers(home)]
+        return [home for home in homes if definition.is_function and self._code.is_variable(home)]
 
     def _find_changers(self, symbol: Symbol) -> list[Definition]:
         return list(self._changing(symbol)) if self._code.is_variable(symbol) else []

@@ -27,6 +27,10 @@ from calculus.scan.traversal import children_first
 _LOOKING_UP = ("getattr", "getmembers", "globals", "vars", "eval")
 
 
+def _is_loader(dotted: str) -> bool:
+    return dotted.partition(".")[0] in ("importlib", "pkgutil", "runpy")
+
+
 def outside_units(term: Term) -> list[Term]:
     """The term's nodes, parts first, without going into the runs of workflows."""
     return children_first([term], _parts_outside_units)
@@ -67,6 +71,8 @@ class Audit:
                 line = node.request.file, node.request.line
                 for call in self._m.unseen_calls.get(line, ()):
                     keys = self._units_of(call, line, start)
+                    if not keys and call.is_pinned and (file := self._m.project.named(line[0])):
+                        keys = {self._own_unit(file, line[1], "other")}  # it does call a model
                     for key in sorted(keys):
                         counted[key].add(node)
                     if not keys:
@@ -103,6 +109,10 @@ class Audit:
         origin, is_method = self._callee(file, line[1], method)
         if (package := origin.model_package) and not packages.is_bookkeeping(method):
             return keys | {self._own_unit(file, line[1], package)}
+        owner = call.name.rpartition(".")[0]  # a library's method may call those that override it
+        keys |= self._units_from_any(d for d in self._functions.get(owner, ()) if d.is_class)
+        if file in self._code.loaders and any(map(_is_loader, origin.installed)):
+            return keys | (self._units_from_any(named) or {self._own_unit(file, line[1], "other")})
         if origin.installed and method not in packages.RUN_METHODS:
             return keys
         if not is_method:  # it may be anything that a registry or a module holds

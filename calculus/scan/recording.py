@@ -19,6 +19,7 @@ from calculus.scan.python.functions import Partial, Repeated
 from calculus.scan.python.interpreter import Interpreter
 from calculus.scan.python.libraries import Libraries
 from calculus.scan.python.machine import FUEL, HURRIED
+from calculus.scan.python.names import label
 from calculus.scan.python.values import Args, Value, options
 from calculus.scan.slicing import EagerModules, Slice
 from calculus.scan.summaries import Summaries
@@ -47,6 +48,7 @@ class UnseenCall(NamedTuple):
     kind: Kind
     code: tuple[Any, ...] | None  # the syntax of the code that it is handed; None for any
     workflows: tuple[str, ...]  # the keys of those that it is handed
+    is_pinned: bool
 
 
 def _handed(values: list[Value]) -> Iterator[Value]:
@@ -169,7 +171,8 @@ class Recorder(Interpreter):
         given = list(escapes.reachable(args.values) if kind == "unseen" else _handed(args.values))
         places = (getattr(value, "place", None) for value in given)
         workflows = tuple(place.key for place in places if isinstance(place, Place))
-        call = UnseenCall(name, kind, _syntax(given), workflows)
+        is_pinned = self.project.pin(label(f"calls({name})"), self.file, self.line) is not None
+        call = UnseenCall(name, kind, _syntax(given), workflows, is_pinned)
         self.unseen_calls[self.file.name, self.line][call] = None
 
     def run(self, place: Place, work: Callable[[], Value]) -> Value:

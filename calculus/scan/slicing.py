@@ -29,6 +29,7 @@ Node: TypeAlias = Definition | Symbol
 
 # These reach code that no import statement shows.
 _LOADERS = {"import_module", "__import__", "module_from_spec", "run_path", "run_module"}
+_LOADERS |= {"entry_points", "resolve_name"}
 _SEED_NAMES = ("Runner", "StateGraph", "Crew", "AgentExecutor", MAGIC_CALL)
 _SEEDS = {*_SEED_NAMES, *(f".{name}" for name in packages.RUN_METHODS)}
 _SEED_METHODS = {"stream", "stream_events", "batch"}

@@ -40,7 +40,9 @@ def _run_module(m: Machine, args: Args) -> Value:
     return m.unseen("exec", why="the model calls of code that is chosen at run time")
 
 
-means("pkgutil.resolve_name", "pydoc.locate")(lambda m, args: join(_any_module(m, ""), FOREIGN))
+@means("pkgutil.resolve_name", "pydoc.locate", "importlib.entry_points")
+def _find_anything(m: Machine, args: Args) -> Value:
+    return join(_any_module(m, ""), FOREIGN)
 
 
 def _import(m: Machine, name: Value, package: str | None) -> Value:

@@ -23,6 +23,7 @@ from calculus.scan.python.values import (
     Args,
     Const,
     Items,
+    Native,
     Num,
     Opacity,
     Opaque,
@@ -34,6 +35,9 @@ from calculus.scan.python.values import (
 )
 
 _DEEPEST = 48
+# The methods that a task queue's decorator gives a function, which have it run.
+_ENQUEUES = {"delay", "apply_async", "apply", "s", "si", "signature", "map", "starmap", "chunks"}
+_QUEUED = "how often a task queue runs it for one request, with its retries"
 _COUNTED_RECURSION = 12
 # The decorators of web routes and of commands.
 _HANDLERS = {"get", "post", "put", "patch", "delete", "route", "api_route", "websocket"}
@@ -130,9 +134,12 @@ class Function(Routine):
         return "coroutine" if isinstance(self.node, ast.AsyncFunctionDef) else ""
 
     def other_attr(self, m: Machine, name: str) -> Value:
-        default = (
-            Const(self.name) if name == "__name__" else Opaque(name, Opacity.OBJECT, self.name)
-        )
+        default: Value = Opaque(name, Opacity.OBJECT, self.name)
+        if name == "__name__":
+            default = Const(self.name)
+        elif name in _ENQUEUES:
+            task = Repeated(self, lambda m: m.unknown(f"runs({self.name})", _QUEUED))
+            default = Native(lambda m, args: task.call(m, Args(more=OBJECT, more_named=True)))
         found: Value = self.attributes.get(name, default)
         return found
 
@@ -333,6 +340,8 @@ def _decorate(m: Machine, decorator: Value, value: Value, name: str) -> Value:
     if opaque.may_repeat(decorator, name) and not value.is_class:
         return Repeated(
             value,
-            lambda m: m.unknown(f"runs({name})", "how often this decorator runs its function"),
+            lambda m: m.unknown(
+                f"runs({name})", "how often this decorator runs its function in all"
+            ),
         )
     return value

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import re
 from abc import abstractmethod
 from collections.abc import Callable, Container, Hashable, Sequence
 from typing import Any, Literal, Protocol
@@ -18,6 +17,7 @@ from calculus.scan.project import File, Project
 from calculus.scan.python.bookkeeping import Activity, Allowance, Knowledge, Ledger, Place
 from calculus.scan.python.fixpoints import Fixpoints
 from calculus.scan.python.frames import Code, Frame, Namespace, Routine
+from calculus.scan.python.names import label
 from calculus.scan.python.state import T
 from calculus.scan.python.values import (
     DATA,
@@ -208,7 +208,7 @@ class Machine(Fixpoints):
 
     def unknown(self, name: str, meaning: str, kind: str = "count") -> Amount:
         """One name stands for the greatest value that it takes anywhere in the unit."""
-        name = re.sub(r"[^\w().]", "_", name)[:60]
+        name = label(name)
         pinned = self.pin(name, kind, meaning)
         return formula.parameter(name) if pinned is None else int(pinned.replace("_", ""))
 

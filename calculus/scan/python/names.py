@@ -40,3 +40,8 @@ def validators(node: ast.ClassDef) -> list[tuple[str, set[str]]]:
         if isinstance(method, ast.FunctionDef)
         and any(hint(d).endswith("validator") for d in method.decorator_list)
     ]
+
+
+def label(name: str) -> str:
+    """An unknown's name, as formulas and pins spell it."""
+    return re.sub(r"[^\w().]", "_", name)[:60]
