@@ -220,6 +220,12 @@ class Outline:
             found.setdefault(definition.name, []).append(definition)
         return found
 
+    def forget_words(self) -> None:
+        """They take a tenth of a large scan's memory, and few are needed once it is sliced."""
+        vars(self).pop("_by_word", None)
+        for definition in self.definitions:
+            vars(definition).pop("words", None)
+
     def mentioning(self, words: set[str]) -> list[Definition]:
         self._searches += 1
         if self._searches < _FEW_SEARCHES:

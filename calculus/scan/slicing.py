@@ -11,7 +11,7 @@ import ast
 import re
 import sys
 from collections import defaultdict
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import compress
 from typing import TypeAlias
 
@@ -99,7 +99,8 @@ class Slice(Index):
         super().__init__(project)
         graph, self._project = self.graph, project
         self.subclasses = defaultdict[Definition, dict[Definition, None]](dict)
-        self._members, self.acts_on_import = cache(self._find_members), cache(self._acts_on_import)
+        self._members = lru_cache(64)(self._find_members)  # each may have thousands
+        self.acts_on_import = cache(self._acts_on_import)
         self.registries: set[Symbol] = set()  # what code of the slice may store things in
         self._filled_by = Registries(self).filled_by
         self.definitions: dict[ast.AST, Definition] = {}
@@ -123,6 +124,8 @@ class Slice(Index):
         for definition in self.definitions.values():
             for name in sorted(definition.uses.reads & self.names[definition.file]):
                 self._edges[definition][definition.file, name] = None
+        for file in filter(self.names.get, self.names):
+            self.outline(file).forget_words()
         self.files = {definition.file for definition in self.definitions.values()}
         self.near = graph.leading_to(self.files | self.with_models | self.unreadable)
         """The files that lead, through their imports, to a model's package or to the slice."""

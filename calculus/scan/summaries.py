@@ -22,7 +22,7 @@ from calculus.scan.python.values import Args, Const, Num, Opaque, Value, join
 
 _SMALLEST = 6  # statements; a shorter call is as quickly interpreted again
 _READS_A_STATEMENT = 60  # so many take as long to compare
-_MOST_KEYS = 1500
+_MOST_KEYS = 500
 _KEPT = 4  # summaries for one function and its plain arguments
 _PLAIN = (Const, Num, Opaque)
 

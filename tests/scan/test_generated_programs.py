@@ -19,6 +19,11 @@ def test_no_run_passes_its_bound_and_most_bounds_are_exact():
     assert {kind for outcome in outcomes for kind in outcome.kinds} == FORMS.keys()
 
 
+@pytest.mark.parametrize("seed", [3247, 10259, 19023])
+def test_a_rare_program_that_was_once_too_low_is_not(seed):
+    assert not check(seed).is_too_low
+
+
 @pytest.mark.parametrize("limits", ["in a hurry", "out of fuel"])
 def test_no_limit_of_the_scans_own_lowers_a_bound(limits):
     outcomes = [check(seed, limits=limits) for seed in range(200, 260)]

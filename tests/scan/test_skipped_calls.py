@@ -1,11 +1,11 @@
-"""A long function that seems to reach no model is not followed, and that lowers no bound."""
+"""Long functions that are not followed, and names that are computed, lower no bound."""
 
 import pytest
 
 from tests.scan.programs_check import calls_in_a_run
 
 HEAD = """\
-import ast, inspect, sys, threading
+import ast, asyncio, inspect, sys, threading
 from dataclasses import dataclass, field, replace
 from openai import OpenAI
 from pydantic import BaseModel, field_validator
@@ -105,6 +105,16 @@ class Checks:
     def run(self):
         for name, method in inspect.getmembers(self): name == "check" and method()
 Checks().run(); Checks().run()""",
+    "a write through getattr": """
+settings = Settings(); holder = Settings(settings)
+getattr(holder, "ROUNDS".swapcase()).rounds = 5
+for _ in range(settings.rounds): ask()""",
+    "a task that adds to an item": """
+cells = [2]
+async def add(): cells[0] += 1
+async def both(): task = asyncio.create_task(add()); cells[0] = 5; await task
+asyncio.run(both())
+for _ in range(cells[0]): ask()""",
     "globals": "for _ in range(3): globals()['ask']()",
     "sys.modules": "for _ in range(3): sys.modules[__name__].ask()",
 }

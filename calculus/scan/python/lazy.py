@@ -9,6 +9,7 @@ follow any other write to the same place.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -210,6 +211,8 @@ class Lazy:
                 continue
             if self._only_appends and isinstance(now, Items):  # the lengths have been added up
                 m.assume("tasks, threads and generators add as much to a list whenever they run")
+                if isinstance(written, Items) and not covers(now.each, written.each):
+                    m.write(slots, key, replace(now, exact=None, each=join(now.each, written.each)))
             elif not covers(now, written) and (wider := join(now, written)) != now:
                 m.allowance.fuel -= 1
                 m.write(slots, key, wider)

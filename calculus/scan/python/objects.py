@@ -7,7 +7,7 @@ from functools import partial
 from calculus.scan.python import descriptors, escapes, special, subclasses
 from calculus.scan.python.classes import Class
 from calculus.scan.python.construction import Bases
-from calculus.scan.python.containers import entries_of
+from calculus.scan.python.containers import Dict, List, entries_of
 from calculus.scan.python.framework import Meaning, Meanings
 from calculus.scan.python.functions import Function, Partial
 from calculus.scan.python.instances import Instance
@@ -108,7 +108,8 @@ def _reader(is_raw: bool) -> Meaning:
         subject, names = args.get(0), _names(args.get(1))
         if names is None:
             escapes.may_read(m, subject)
-            return Opaque("", max(Opacity.OBJECT, getattr(subject, "opacity", Opacity.OBJECT)))
+            opacity = max(Opacity.OBJECT, getattr(subject, "opacity", Opacity.OBJECT))
+            return join(Opaque("", opacity), *_changeable_members(subject))
         get = subject.look_up if is_raw and isinstance(subject, Instance) else subject.attr
         return join(m.for_any(names, partial(get, m)), *args.positional[2:3])
 
@@ -138,6 +139,13 @@ def _writer(is_raw: bool, deletes: bool = False) -> Meaning:
         return m.choose(ways or [lambda: NONE])
 
     return write
+
+
+def _changeable_members(subject: Value) -> list[Value]:
+    """A write to an attribute whose name is not known may be to any of these."""
+    held = (value for each in options(subject) for value in _members(each).values())
+    found = (option for value in held for option in options(value))
+    return [each for each in found if each.is_instance or isinstance(each, (List, Dict))]
 
 
 def _members(subject: Value) -> dict[str, Value]:
