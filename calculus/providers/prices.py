@@ -170,6 +170,7 @@ def has_only_rate_for(entry: Entry, unit: str) -> bool:
     return unit in marks and marks[unit] in entry.model.id
 
 
+@lru_cache(maxsize=256)
 def _suggestions(name: str) -> tuple[str, ...]:
     """Only names that the table does price."""
     wanted = name.strip().lower()

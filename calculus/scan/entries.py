@@ -38,7 +38,7 @@ from calculus.scan.units import collect
 
 _Defined: TypeAlias = tuple[functions.Function, Path | None]  # with the state to call it in
 _STACK_BYTES, _RECURSION = 256 * 2**20, 20_000
-_FUEL_IN_A_LARGE_PROGRAM, _ATTEMPTS = 2000, 4
+_FUEL_WITHOUT_PROGRESS, _FUEL_IN_A_LARGE_PROGRAM, _ATTEMPTS = 4000, 2000, 4
 # Syntax trees are many objects and no garbage, so the collector runs seldom.
 _YOUNG_OBJECTS, _SELDOM = 200_000, 1000
 
@@ -124,15 +124,17 @@ class _Scanner:
     ) -> None:
         """Interprets a start. If that takes too long, it tries again with fewer calls followed."""
         m, roots = self.m, self.code.roots(file, entry)
+        lines = len(self.code.outline(file).lines)
         for attempt in range(_ATTEMPTS):
             is_last = attempt == _ATTEMPTS - 1
             fuel = _FUEL_IN_A_LARGE_PROGRAM if attempt or self._is_large(roots) else FUEL
             if is_last:  # with no call followed, a start is about as long as its own text
-                fuel = 2 * (fuel + len(self.code.outline(file).lines))
-            m.begin(entry, fuel, follows_calls=not is_last)
+                fuel = 2 * (fuel + lines)
+            reserve = 0 if attempt else max(0, fuel - _FUEL_WITHOUT_PROGRESS - 2 * lines)
+            m.begin(entry, fuel, follows_calls=not is_last, reserve=reserve)
             if (term := self._attempt(work, setting)) is not None:
                 break
-            self._blame(roots, fuel)
+            self._blame(roots, fuel - m.allowance.reserve)
         else:
             reason = Note("reason", "the code is too large or too deep to follow")
             self.failures.append(Unit(file.name, 1, name, "unknown", None, notes=[reason]))

@@ -125,11 +125,14 @@ class Recorder(Interpreter):
             if is_outermost:
                 self.spent[node] += self._running.pop(node) - self.allowance.left
 
-    def begin(self, entry: object, fuel: int, follows_calls: bool = True) -> None:
-        """Makes ready for a start, which calls the function with this syntax, if any."""
+    def begin(self, entry: object, fuel: int, follows_calls: bool = True, reserve: int = 0) -> None:
+        """Makes ready for a start, which calls the function with this syntax, if any.
+
+        The `reserve` is the part of the fuel that it gets only by making progress.
+        """
         self.entry, self.start = entry, self.start + 1
         first = FUEL if fuel == FUEL and follows_calls else HURRIED
-        self.allowance = Allowance(first, refund=fuel - first)
+        self.allowance = Allowance(first, refund=fuel - first - reserve, reserve=reserve)
         self.unit, self.handed_down, self.activity = None, {}, Activity(self.hints)
         self.ledger.notes.pop(None, None)
         self._forget_last_start()

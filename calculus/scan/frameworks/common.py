@@ -65,6 +65,7 @@ class Model(NamedTuple):
         return costs.either(found)
 
     def _request(self, m: Machine, name: Value, output: Value) -> Term:
+        m.progress()
         m.take_step()
         missing: list[str] = []
 

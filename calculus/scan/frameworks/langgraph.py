@@ -130,6 +130,7 @@ class Builder(Value):
         return self
 
     def do_add_node(self, m: Machine, args: Args) -> Value:
+        m.progress()
         name, action = args.get(0, "node"), args.get(1, "action")
         if action == NONE:
             name, action = _name_of(m, name), name

@@ -139,6 +139,7 @@ class Visitor:
         return _Run(values, view, *self._act(node, name, view))
 
     def _visit(self, name: str, known: Known | None) -> Visit:
+        self.m.progress()
         seen, results, cost = self._run(name, known)
         routing, outcomes = [], list[tuple[Known, Onward]]()
         for update, goto in self._effects(results):

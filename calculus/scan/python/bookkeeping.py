@@ -45,6 +45,7 @@ class Allowance:
 
     fuel: int
     refund: int = 0  # the fuel that summaries have saved
+    reserve: int = 0  # what it is given, bit by bit, as it meets model requests and graphs' nodes
     ran_dry: bool = False  # in this start, or in one of its imports
     unrolled: int = 1  # how often the loops around here have been
     # How often a search for each cycle's counter has failed.

@@ -61,8 +61,7 @@ class _Activation:
 def _nature(node: Any, file: File) -> str:
     if isinstance(node, ast.Lambda):
         return "plain"
-    last, pending = node.body[-1], list(node.body)
-    match last:
+    match node.body[-1]:
         case ast.Raise(ast.expr() as error):
             is_stub = hint(error) == "NotImplementedError"
         case ast.Expr(ast.Constant(value)):
@@ -72,7 +71,8 @@ def _nature(node: Any, file: File) -> str:
     decorators = map(hint, node.decorator_list)
     if (is_stub and len(node.body) <= 2) or "abstractmethod" in decorators:
         return "abstract"
-    while pending and "yield" in file.text:
+    pending = list(node.body) if "yield" in file.text else []
+    while pending:
         part = pending.pop()
         if isinstance(part, (ast.Yield, ast.YieldFrom)):
             return "generator"

@@ -38,6 +38,7 @@ from calculus.scan.python.values import (
 FUEL = 16_000  # statements for each script or entry function
 # An import cannot be tried again, so with no fuel it goes on without following calls.
 IMPORT_FUEL, _OVERDRAFT = 5_000, -2 * FUEL
+_REWARD = 50
 EFFORT = 12  # this many slots count as a statement, so that fuel bounds the time on a large heap
 HURRIED = FUEL - 1_500
 
@@ -173,6 +174,12 @@ class Machine(Fixpoints):
         self.allowance.fuel -= 1 + self.effort // EFFORT
         self.effort = 0
         self.check_fuel()
+
+    def progress(self) -> None:
+        """The start has met what the scan looks for, and so is worth following further."""
+        if self.allowance.reserve > 0 and not self.importing:
+            self.allowance.reserve -= _REWARD
+            self.allowance.refund += _REWARD
 
     def check_fuel(self) -> None:
         left = self.allowance.fuel + self.allowance.refund - self.effort // EFFORT
