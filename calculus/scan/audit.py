@@ -124,9 +124,8 @@ class Audit:
         keys |= self._units_from_any(named)
         is_beside_models = not self._code.with_models.isdisjoint((file, start.file))
         is_beside_models &= not named
-        if method in packages.RUN_METHODS or (
-            is_beside_models and method in packages.LIKELY_METHODS
-        ):
+        is_likely = method in packages.LIKELY_METHODS or origin.has_model_keyword
+        if method in packages.RUN_METHODS or (is_beside_models and is_likely):
             keys.add(self._own_unit(file, line[1], "other"))
         return keys
 

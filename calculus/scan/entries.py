@@ -75,7 +75,7 @@ class _Scanner:
         self.m = Recorder(project, Libraries(FRAMEWORKS), self.code)
         self.starts: list[Start] = []
         self.failures: list[Unit] = []
-        self._caller = Caller(self.m, self.code)
+        self._caller = Caller(self.m, self.code, self._defined)
         self._functions: dict[Any, _Defined] = {}
         self._closures: list[Definition] = []
         self._workflows: list[tuple[Any, Path | None]] = []
@@ -290,6 +290,9 @@ class _Scanner:
             if workflow.place.key not in self.m.ledger.was_run:
                 name = "its defaults, as nothing here runs it"
                 self._start(name, workflow.place.file, partial(workflow.run_alone, self.m), setting)
+
+    def _defined(self, node: object) -> functions.Function | None:
+        return self._functions[node][0] if node in self._functions else None
 
     def _is_waiting(self, entry: Definition) -> bool:
         return entry.node in self._functions and entry.node not in self._called

@@ -27,8 +27,9 @@ class Origin:
         """The package, if the value is one's that may call a model."""
         for dotted in self.installed:
             package = dotted.partition(".")[0]
-            is_stranger = not is_harmless(package) and not packages.is_for_models(dotted)
-            if packages.may_call_model(dotted) or (is_stranger and self.has_model_keyword):
+            if packages.may_call_model(dotted) or (
+                self.has_model_keyword and not is_harmless(package)
+            ):
                 return package
         return None
 

@@ -16,11 +16,11 @@ def _words(text: str) -> frozenset[str]:
 _MODEL_PACKAGES = _words(
     """
     ag2 agno aisuite anthropic autogen baml_client baml_py beeai_framework browser_use camel
-    cerebras cohere controlflow crewai dashscope deepagents deepeval dspy fireworks graphiti_core
-    groq guardrails guidance haystack inference instructor langextract langmem langroid letta
-    letta_client lightrag magentic marvin mem0 metagpt mirascope mistralai ollama openai outlines
-    phi portkey_ai ragas replicate semantic_kernel smolagents strands swarm swarms together
-    transformers trustcall vertexai vllm zhipuai
+    cerebras cohere controlflow crewai dashscope deepagents deepeval dspy ell fireworks
+    graphiti_core groq guardrails guidance haystack huggingface_hub inference instructor langextract
+    langmem langroid letta letta_client lightrag magentic marvin mem0 metagpt mirascope mistralai
+    ollama openai outlines phi portkey_ai ragas replicate semantic_kernel smolagents strands swarm
+    swarms together transformers trustcall vertexai vllm zhipuai
     """
 )
 _MODEL_FAMILIES = ("langchain", "langgraph", "crewai", "autogen", "litellm", "llama")
@@ -55,10 +55,12 @@ _BOOKKEEPING = _words(
     """
     all_messages close configure from_pretrained get_graph get_state get_state_history get_tools
     init new_messages setup update_state usage
+    hf_hub_download login snapshot_download upload_file
     completion_cost cost_per_token get_llm_provider get_max_tokens get_model_info
     get_supported_openai_params model_cost register_model token_counter trim_messages
     """
 )
+_ASKING_WORDS = _words("ai call chatprompt complex fn llm prompt simple task")
 _WORKFLOW_WORDS = _words("agent team workflow swarm crew chain groupchat")
 
 MODEL_KEYWORDS = _words("llm model_client system_prompt prompt messages max_tokens temperature")
@@ -68,7 +70,9 @@ RUN_METHODS = _words(
     invoke ainvoke astream astream_events astream_log abatch kickoff kickoff_async akickoff
     kickoff_for_each kickoff_for_each_async akickoff_for_each run_sync run_streamed tool_runner
     generate_content generate_content_async generate_content_stream on_invoke_tool converse
-    converse_stream invoke_model invoke_model_with_response_stream invoke_agent
+    converse_stream invoke_model invoke_model_with_response_stream invoke_agent invoke_flow
+    invoke_inline_agent invoke_endpoint invoke_endpoint_with_response_stream retrieve_and_generate
+    retrieve_and_generate_stream chat_completion text_generation
     """
 )
 """Methods that are taken to run a model on any object."""
@@ -106,6 +110,11 @@ def may_call_model(dotted: str) -> bool:
     parts = dotted.split(".")
     is_data = not _DATA_PARTS.isdisjoint(parts) or parts[-1].endswith(_DATA_ENDINGS)
     return is_for_models(dotted) and not is_data
+
+
+def asks_model_as_decorator(dotted: str) -> bool:
+    """As `@marvin.fn` and `@llm.call` do, and a tracing decorator or a workflow's step does not."""
+    return may_call_model(dotted) and not _ASKING_WORDS.isdisjoint(_split(dotted.split(".")[-1]))
 
 
 def is_workflow(name: str) -> bool:

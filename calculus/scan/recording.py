@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -9,8 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from calculus.core.terms import Term
-from calculus.scan import footprints
+from calculus.scan import footprints, packages
 from calculus.scan.findings import Note
+from calculus.scan.index import last_name, root
 from calculus.scan.project import File, Project
 from calculus.scan.python import escapes
 from calculus.scan.python.bookkeeping import Activity, Allowance, Place
@@ -98,6 +100,15 @@ class Recorder(Interpreter):
 
     def may_reach_model(self, code: Code) -> bool:
         return self._code.may_reach_model(code.module.file, code.node)
+
+    def model_package(self, decorator: ast.expr) -> str | None:
+        callee = getattr(decorator, "func", decorator)
+        for each in self._code.graph.binding(self.file, last_name(root(callee))):
+            dotted = ".".join([each.dotted, *ast.unparse(callee).split(".")[1:]])
+            is_known = each.source or getattr(self.libraries.external(dotted), "framework", True)
+            if not is_known and packages.asks_model_as_decorator(dotted):
+                return dotted.partition(".")[0]
+        return None
 
     def call(self, function: Routine, args: Args, follow: Callable[[], Value]) -> Value:
         def work() -> Value:

@@ -20,7 +20,7 @@ from calculus.scan.imports import Import
 from calculus.scan.index import Definition, Index, Symbol, last_name, root
 from calculus.scan.notebooks import MAGIC_CALL
 from calculus.scan.project import File, Project, Unreadable
-from calculus.scan.python.addresses import MODEL_URL
+from calculus.scan.python.addresses import MODEL_URL, PROMPT_KEYS
 from calculus.scan.python.libraries import is_harmless
 from calculus.scan.registries import Registries
 from calculus.scan.traversal import children_first, reached_bits
@@ -39,6 +39,7 @@ _ENDPOINT_METHODS = ("create", "acreate", "parse", "stream")
 _SIGNS = (
     *("invoke", "kickoff", ".astream", ".stream", ".batch", ".abatch", "run_s", "generate_content"),
     *("tool_runner", ".converse", ".completions", ".messages.", ".responses."),
+    *("retrieve_and_generate", "chat_completion", "text_generation"),
     *_SEED_NAMES,
     *_LOADERS,
 )
@@ -57,6 +58,15 @@ def is_endpoint(call: ast.Call) -> bool:
 
 def has_model_keyword(call: ast.Call) -> bool:
     return any(keyword.arg in packages.MODEL_KEYWORDS for keyword in call.keywords)
+
+
+def _has_model_body(text: str) -> bool:
+    text = text.replace("'", '"')
+    return '"model":' in text and any(f'"{key}":' in text for key in PROMPT_KEYS)
+
+
+def _may_send_request(text: str) -> bool:
+    return bool(_ADDRESS.search(text)) or _has_model_body(text)
 
 
 def _first_text(call: ast.Call) -> str:
@@ -148,6 +158,7 @@ class Slice(Index):
         try:
             text = file.text
             has_url = any(sign in text for sign in _URL_SIGNS) and bool(_ADDRESS.search(text))
+            has_url |= ".post(" in text and _has_model_body(text)
             has_keyword = any(f"{word}=" in text for word in packages.MODEL_KEYWORDS)
             may_ask = self._made_by_strangers(file) if has_keyword else set()
             is_direct = has_url or file in self.with_models
@@ -164,7 +175,7 @@ class Slice(Index):
         harmless = {each.alias for each in installed} - strangers
         has_star = any(each.name == "*" for each in models)
         for definition in self.outline(file).definitions:
-            if has_star or (has_url and _ADDRESS.search(definition.text)):
+            if has_star or (has_url and _may_send_request(definition.text)):
                 self._add_seed(definition)
             elif not words.isdisjoint(definition.words):
                 uses = definition.uses

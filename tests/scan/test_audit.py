@@ -20,6 +20,10 @@ UNKNOWN_FRAMEWORKS = [
     "import boto3\nboto3.client('bedrock-runtime').converse(modelId='m')",
     "from acme import SupportAgent\nSupportAgent().reply('hi')",
     "import acme\nacme.reply(prompt='hi')",
+    "import marvin\n@marvin.fn\ndef title(text): 'A title.'\ntitle('hi')",
+    "import boto3\nboto3.client('bedrock-agent-runtime').retrieve_and_generate(input={})",
+    "from huggingface_hub import InferenceClient\ndef go(client): client.chat_completion([])\n"
+    "go(InferenceClient())",
     "from acme import Client\nbot = Client()\ndef go(): bot.ask(prompt='hi')",
     "import requests\nAPI = 'https://api.anthropic.com/v1'\n"
     "while input(): requests.post(f'{API}/messages')",

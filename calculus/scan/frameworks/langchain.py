@@ -95,6 +95,7 @@ class Runnable(Value):
         return List(m, replace(inputs.items(m), exact=None, each=DATA))
 
     do_ainvoke = do_invoke
+    do_apply = do_aapply = do_apply_and_parse = do_aapply_and_parse = do_batch
     do_astream = do_astream_events = do_stream_events = do_astream_log = do_stream
     do_abatch = do_batch_as_completed = do_abatch_as_completed = do_generate = do_agenerate = (
         do_batch
@@ -103,7 +104,8 @@ class Runnable(Value):
     def do_predict(self, m: Machine, args: Args) -> Value:
         return self.do_invoke(m, Args([OBJECT], {"callbacks": callbacks.given(args.named)}))
 
-    do_apredict = do_run = do_arun = do_predict
+    do_apredict = do_run = do_arun = do_predict_messages = do_apredict_messages = do_predict
+    do_acall = do_predict_and_parse = do_apredict_and_parse = do_predict
 
     def call(self, m: Machine, args: Args) -> Value:
         return self.do_predict(m, args)

@@ -9,6 +9,12 @@ from calculus.scan.python.values import Value, options, text_of
 MODEL_URL = re.compile(
     r"/chat/completions|/v1/(messages|responses|completions)|:(stream)?[gG]enerateContent|/api/(chat|generate)\b"
 )
+PROMPT_KEYS = ("messages", "prompt", "contents")  # beside `model`, in a request's body
+_HOST = re.compile(r"api\.(openai|anthropic|groq|mistral|deepseek)\.|openrouter\.ai|:11434")
+
+
+def is_model_host(address: Value) -> bool:
+    return any(_HOST.search(text_of(option) or "") for option in options(address))
 
 
 def may_be_model_url(*parts: Value) -> bool:

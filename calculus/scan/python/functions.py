@@ -11,6 +11,7 @@ from typing import Any
 from calculus.core.terms import Term
 from calculus.scan.project import File
 from calculus.scan.python import escapes, libraries, opaque
+from calculus.scan.python.bookkeeping import Place
 from calculus.scan.python.containers import Dict, Entries, List
 from calculus.scan.python.frames import Frame, Routine
 from calculus.scan.python.heap import Slots
@@ -38,6 +39,7 @@ _DEEPEST = 48
 # The methods that a task queue's decorator gives a function, which have it run.
 _ENQUEUES = {"delay", "apply_async", "apply", "s", "si", "signature", "map", "starmap", "chunks"}
 _QUEUED = "how often a task queue runs it for one request, with its retries"
+_DECORATED = "how often this decorator runs its function in all"
 _COUNTED_RECURSION = 12
 # The decorators of web routes and of commands.
 _HANDLERS = {"get", "post", "put", "patch", "delete", "route", "api_route", "websocket"}
@@ -307,7 +309,28 @@ class Repeated(Value):
         return m.repeat(lambda: self.function.call(m, args), lambda: self.count(m))
 
     def other_attr(self, m: Machine, name: str) -> Value:
+        if name == "retry_with":  # tenacity's
+            again = Repeated(self.function, lambda m: m.unknown("runs(retry_with)", _DECORATED))
+            return Native(lambda m, args: again)
+        if name == "retry":
+            m.assume("nothing changes a retry decorator's limit through `retry`")
         return self.function.attr(m, name)
+
+
+class _Prompted(Value):
+    """A function that a model's package has decorated, so that calling it asks a model."""
+
+    is_live = True
+
+    def __init__(self, function: Value, place: Place) -> None:
+        self.function, self.name, self._place = function, function.name, place
+
+    def call(self, m: Machine, args: Args) -> Value:
+        def work() -> Value:
+            m.spend(m.costed(partial(self.function.call, m, args))[1])
+            return m.unseen(self.name, args)
+
+        return m.run(self._place, work)
 
 
 def _is_handler(decorator: ast.expr) -> bool:
@@ -327,6 +350,8 @@ def decorated(m: Machine, value: Value, decorators: Sequence[ast.expr]) -> Value
         if decorator != NEVER:
             name = hint(node)
             value = join(*(_decorate(m, option, value, name) for option in options(decorator)))
+            if not value.is_class and (package := m.model_package(node)):
+                value = _Prompted(value, m.place(package, getattr(value, "name", "")))
     return value
 
 
@@ -340,8 +365,6 @@ def _decorate(m: Machine, decorator: Value, value: Value, name: str) -> Value:
     if opaque.may_repeat(decorator, name) and not value.is_class:
         return Repeated(
             value,
-            lambda m: m.unknown(
-                f"runs({name})", "how often this decorator runs its function in all"
-            ),
+            lambda m: m.unknown(f"runs({name})", _DECORATED),
         )
     return value

@@ -16,6 +16,7 @@ from calculus.scan.python import (
     special,
     subclasses,
 )
+from calculus.scan.python.addresses import may_be_model_url
 from calculus.scan.python.classes import Class
 from calculus.scan.python.descriptors import Field, Property
 from calculus.scan.python.heap import SHARED
@@ -168,7 +169,10 @@ class Instance(Value):
 
     def _inherited(self, m: Machine, name: str, member: Value | None) -> Value:
         if self.is_typical and name in self.owner.fields():
-            return join(self.owner.typed(m, name), member if member and member.is_live else NEVER)
+            given = member.given.values if isinstance(member, Field) else [member or NONE]
+            address = join(*(value for value in given if may_be_model_url(value)))
+            live = member if member and member.is_live else NEVER
+            return join(self.owner.typed(m, name), live, address)
         if member is not None:
             found = descriptors.bound(m, member, self, self.owner)
             if isinstance(member, Property) and member.is_cached:

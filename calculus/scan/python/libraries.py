@@ -70,6 +70,7 @@ class Libraries:
         return self._externals[dotted]
 
     def _resolve(self, dotted: str) -> Value:
+        dotted = re.sub(r"^langfuse\.openai(\.openai)?\b", "openai", dotted)  # its drop-in
         package, *parts = dotted.split(".")
         family = next((p for p in self._owners if fnmatchcase(package, p)), package)
         keys = [".".join([family.rstrip("*"), *parts[-length:]]) for length in (2, 1)]

@@ -140,6 +140,10 @@ class Machine(Fixpoints):
         """False if a model can come to it only through its arguments or `self`."""
         return True
 
+    def model_package(self, decorator: ast.expr) -> str | None:
+        """The package that a decorator is from, if that calls models and is not modelled."""
+        return None
+
     def call(self, function: Routine, args: Args, follow: Callable[[], Value]) -> Value:
         """Has the effect of `follow`. The subclass has the summaries and the slice to spare it."""
         return follow()

@@ -10,7 +10,8 @@ from typing import cast
 
 from calculus.scan import costs
 from calculus.scan.python import escapes, special
-from calculus.scan.python.addresses import may_be_model_url
+from calculus.scan.python.addresses import PROMPT_KEYS, is_model_host, may_be_model_url
+from calculus.scan.python.containers import Dict
 from calculus.scan.python.machine import Machine
 from calculus.scan.python.values import (
     DATA,
@@ -28,6 +29,7 @@ from calculus.scan.python.values import (
 _RUNS_A_MODEL = re.compile(
     r"a?(invoke|stream|batch)(_\w+)?|a?kickoff\w*|run_sync|run_streamed|generate_content\w*"
     r"|a?completion|converse(_stream)?|send_message|chat|a?predict\w*|execute_(a?sync|task)"
+    r"|retrieve_and_generate\w*|chat_completion|text_generation"
 )
 _ENDPOINTS = {"completions", "messages", "responses"}
 BUILT_IN_METHODS = {
@@ -38,8 +40,8 @@ BUILT_IN_METHODS = {
     isoformat strftime close flush commit rollback group groups exists pretty_print
     """.split()  # noqa: SIM905
 )
-_REPEATING = re.compile(r"retry|backoff|repeat|attempt", re.IGNORECASE)
-_SENDS_HTTP = {"post", "request", "urlopen", "Request", "stream"}
+_REPEATING = re.compile(r"retry|backoff|repeat|attempt|receiver|listens_for", re.IGNORECASE)
+_SENDS_HTTP = {"post", "request", "urlopen", "send", "stream"}
 # The parts of the standard library that change nothing that they are given.
 _READS = set(
     """
@@ -90,7 +92,7 @@ def call(m: Machine, callee: Opaque, args: Args) -> Value:
         return unseen_run(m, name, whole, args, is_sure=owner in _ENDPOINTS)
     if is_own:
         m.assume("what a well-known package gives back is none of the program's own objects")
-    result = library_call(m, name, args)
+    result = library_call(m, name, args, callee)
     if name in ("get", "setdefault") and args.positional:  # as a dictionary's
         return join(
             Opaque(text_of(args.positional[0]) or "", opacity, None, callee.keys),
@@ -102,7 +104,7 @@ def call(m: Machine, callee: Opaque, args: Args) -> Value:
         if name in ("pop", "values", "items", "copy", "setdefault", "result", "model_copy")
         else Opacity.DATA
     )
-    return Opaque("", max(kept, result.opacity), None, result.keys)
+    return replace(result, name="", opacity=max(kept, result.opacity))
 
 
 def unseen_run(m: Machine, method: str, name: str, args: Args, *, is_sure: bool = False) -> Value:
@@ -113,13 +115,28 @@ def unseen_run(m: Machine, method: str, name: str, args: Args, *, is_sure: bool 
     return unseen()
 
 
-def library_call(m: Machine, dotted: str, args: Args) -> Opaque:
+def library_call(m: Machine, dotted: str, args: Args, subject: Value = DATA) -> Opaque:
     """A call of a well-known package's function, or of a method if `dotted` is a bare name."""
     name = dotted.rpartition(".")[2]
+    is_for_model = may_be_model_url(subject, *args.values) or is_model_host(
+        args.get(None, "base_url")
+    )
     if name in _SENDS_HTTP:
-        if may_be_model_url(*args.values):
+        if is_for_model or _is_model_request(args.get(None, "json")):
             return cast(Opaque, m.run(m.place("http", "request"), lambda: _request(m)))
         m.assume("HTTP requests whose address does not name a model's route reach no model")
+    result = _passed_to_library(m, dotted, args)
+    # An address stays one in a client, a request or a longer address.
+    return replace(result, is_model_url=True) if is_for_model else result
+
+
+def _is_model_request(body: Value) -> bool:
+    keys = (set(each.content.known) for each in options(body) if isinstance(each, Dict))
+    return any("model" in each and not each.isdisjoint(PROMPT_KEYS) for each in keys)
+
+
+def _passed_to_library(m: Machine, dotted: str, args: Args) -> Opaque:
+    name = dotted.rpartition(".")[2]
     if name in _KEEPS_NO_CALLBACK:
         if name in ("print", "repr"):
             for value in args.positional:

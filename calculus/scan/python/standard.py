@@ -187,6 +187,25 @@ def _cache(m: Machine, args: Args) -> Value:
     return _Cached(m, args.get(0)) if args.get(0).is_live else Native(_cache)
 
 
+class _KeptBetweenRuns(Value):
+    """What it gives back may have been filled by an earlier run of the script."""
+
+    is_live = True
+
+    def __init__(self, function: Value) -> None:
+        self.function, self.name = function, function.name
+
+    def call(self, m: Machine, args: Args) -> Value:
+        result = self.function.call(m, args)
+        escapes.havoc(m, [each for each in options(result) if isinstance(each, (List, Dict))])
+        return result
+
+
+@means("streamlit.cache_resource")
+def _cache_resource(m: Machine, args: Args) -> Value:
+    return _KeptBetweenRuns(args.get(0)) if args.get(0).is_live else Native(_cache_resource)
+
+
 @means("os.getenv", "os.environ.get")
 def _environment(m: Machine, args: Args) -> Value:
     name = text_of(args.get(0, "key")) or ""

@@ -92,7 +92,7 @@ class Opaque(Value):
         return hash(self.name)
 
     def attr(self, m: Machine, name: str) -> Value:
-        return Opaque(name, self.opacity, self.name)
+        return Opaque(name, self.opacity, self.name, is_model_url=self.is_model_url)
 
     def set_attr(self, m: Machine, name: str, value: Value) -> None:
         if (self.name, name) in m.libraries.watched:

@@ -1,0 +1,74 @@
+"""Finds the code that a web framework runs for a request, besides the route's own function."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from calculus.scan.index import Definition, last_name
+from calculus.scan.project import File
+from calculus.scan.slicing import Slice
+
+_ROUTES = {"get", "post", "put", "patch", "delete", "route", "api_route", "websocket"}
+_HOOKS = {"middleware", "before_request", "after_request", "teardown_request"}
+_HOOKS |= {"before_app_request", "after_app_request"}
+
+
+class Provider(NamedTuple):
+    """An expression for a function that FastAPI calls, and the file that it is in."""
+
+    file: File
+    node: ast.expr
+
+
+def _is_decorated(definition: Definition, names: set[str]) -> bool:
+    return any(last_name(getattr(d, "func", d)) in names for d in definition.decorators)
+
+
+class Routes:
+    def __init__(self, code: Slice) -> None:
+        self._code = code
+
+    def is_route(self, definition: Definition) -> bool:
+        return _is_decorated(definition, _ROUTES)
+
+    def providers(self, file: File, parts: Iterable[ast.expr | None]) -> Iterator[Provider]:
+        """Each `Depends` that may reach a model, in the expressions or in an alias of a type."""
+        names = self._code.names[file]
+        for node in (node for part in parts if part for node in ast.walk(part)):
+            if isinstance(node, ast.Call) and last_name(node.func) in ("Depends", "Security"):
+                given = [*node.args, *(keyword.value for keyword in node.keywords)][:1]
+                if any(last_name(each) in names for part in given for each in ast.walk(part)):
+                    yield Provider(file, given[0])
+            elif isinstance(node, ast.Name) and node.id in names:
+                yield from self._in_alias(*self._code.graph.home(file, node.id))
+
+    def _in_alias(self, file: File, name: str) -> Iterator[Provider]:
+        for definition in self._code.outline(file).mentioning({"Annotated"}):
+            value = getattr(definition.node, "value", None)
+            if name in definition.uses.writes and isinstance(value, ast.Subscript):
+                yield from self.providers(file, getattr(value.slice, "elts", [])[1:])
+
+    def around(self, route: Definition) -> list[Provider | Definition]:
+        """Its own dependencies, and the hooks and dependencies of any app or router beside it."""
+        found: list[Provider | Definition] = [*self.providers(route.file, route.decorators)]
+        if self._of_apps:
+            graph = self._code.graph
+            files = graph.led_to(graph.leading_to([route.file]))
+            found += (each for each in self._of_apps if each.file in files)
+        return found
+
+    @cached_property
+    def _of_apps(self) -> list[Provider | Definition]:
+        found: list[Provider | Definition] = []
+        for each in self._code.definitions.values():
+            bases = map(last_name, getattr(each.parent and each.parent.node, "bases", ()))
+            is_dispatch = each.name == "dispatch" and "BaseHTTPMiddleware" in bases
+            if is_dispatch or _is_decorated(each, _HOOKS):
+                found.append(each)
+            calls = (call for call in each.uses.calls if call not in each.decorators)
+            listed = (k.value for call in calls for k in call.keywords if k.arg == "dependencies")
+            found += self.providers(each.file, listed)
+        return found
