@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from calculus.scan.index import Definition, Symbol
+from calculus.scan.project import File
 from calculus.scan.python import escapes, modules
 from calculus.scan.python.containers import Dict, List
 from calculus.scan.python.frames import Namespace
@@ -26,7 +27,9 @@ class LastingState:
     def __init__(self, m: Machine, code: Slice) -> None:
         self._m, self._code = m, code
         self._changers, self._shared = cache(self._find_changers), cache(self._find_shared)
-        self._assigners = cache(self._find_assigners)
+        self._assigners, self._methods = cache(self._find_assigners), cache(self._find_methods)
+        self._imported: set[Namespace] = set()
+        self._run_by_imports: set[object] = set()
 
     def forget(self, function: Function) -> None:
         code, module = self._code, function.module
@@ -76,25 +79,31 @@ class LastingState:
     ) -> None:
         """`outside` has the code that may change it through the variable, and not as `self`."""
         lineage = getattr(holder, "owner", holder).lineage
-        changers = [*outside, *(method for kind in lineage for method in self._methods(kind))]
+        methods = [d for kind in lineage for d in self._methods(kind.module.file, kind.node.lineno)]
+        changers = [*outside, *methods]
         own = [holder.attributes] if holder.is_instance else []
-        for scope in [*own, *(kind.attributes for kind in lineage)] if changers or own else ():
-            for field in scope.names():
-                users, path = [d for d in changers if field in d.words], f"{name}.{field}"
-                if self._may_run_later(path, [d for d in users if f".{field}" in d.uses.writes]):
+        for scope in [*own, *(kind.attributes for kind in lineage if changers)]:
+            for field, value in scope.items():
+                dotted, path = f".{field}", f"{name}.{field}"
+                writers = [d for d in changers if dotted in d.uses.writes]
+                if holder.is_class:  # to assign to `self` leaves the class as it is
+                    writers = [d for d in writers if d.uses.changes != {"self"}]
+                if self._may_run_later(path, writers):
                     self._reassigned(scope, field)
-                for held in options(scope[field]):
-                    if isinstance(held, (List, Dict)):
-                        self._forget_contents(path, held, users)
-                    elif held.is_instance and depth > 1:
-                        self._forget_attributes(path, held, users, depth - 1)
+                for held in options(value):
+                    if held.is_instance or isinstance(held, (List, Dict)):
+                        users = [d for d in changers if dotted in d.uses.reads]
+                        if not held.is_instance:
+                            self._forget_contents(path, held, users)
+                        elif depth > 1:
+                            self._forget_attributes(path, held, users, depth - 1)
 
-    def _methods(self, kind: Any) -> Iterator[Definition]:
-        """Those that may change an object of the class, once it is made."""
-        own = self._code.outline(kind.module.file).at(kind.node.lineno)
-        for method in own.children if own else ():
-            if method.name not in _MAKING and method.uses.changes & {"self", "cls", kind.name}:
-                yield method
+    def _find_methods(self, file: File, line: int) -> list[Definition]:
+        """Those of the class at this line that may change it or an instance, once that is made."""
+        if not (own := self._code.outline(file).at(line)):
+            return []
+        later = (method for method in own.children if method.name not in _MAKING)
+        return [method for method in later if method.uses.changes & {"self", "cls", own.name}]
 
     def _may_run_later(self, name: str, changers: list[Definition]) -> bool:
         if not all(map(self._ran_on_import, changers)):
@@ -107,7 +116,10 @@ class LastingState:
         loaded = self._m.modules
         if not definition.is_function:
             return definition.file in loaded and "__main__" not in definition.text
-        return any(definition.node in module.called for module in loaded.values())
+        for module in loaded.values() if len(loaded) != len(self._imported) else ():
+            self._imported.add(module)
+            self._run_by_imports |= module.called
+        return definition.node in self._run_by_imports
 
     def _find_shared(self, definition: Definition) -> list[Symbol]:
         """The modules' variables and classes that a function reads."""

@@ -142,22 +142,22 @@ def any_hosted(m: Machine, tools: Value) -> bool:
     )
 
 
+class _PlainCalls(dict[tuple[object, str, str], Place]):
+    """The place of each function's first call."""
+
+
 def plain_call(m: Machine, framework: str, work: Callable[[], Value]) -> Value:
     """Calls outside any workflow make one unit for each function, at a step each."""
     if m.is_in_unit:
         return work()
     here = m.place(framework, "")
-    known = (
-        p
-        for p in m.ledger.places.values()
-        if (p.file, p.name, p.framework) == (here.file, here.name, framework)
-    )
+    first = m.libraries.state(_PlainCalls).setdefault((here.file, here.name, framework), here)
 
     def stepping() -> Value:
         m.spend(costs.step("call"))
         return work()
 
-    return m.run(next(known, here), stepping)
+    return m.run(first, stepping)
 
 
 class KeywordObject(Value):
