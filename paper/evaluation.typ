@@ -140,6 +140,11 @@ Generated inputs have fixed seeds. Speeds are ratios between things timed in the
   ]
 })
 
+#measured("scaling", r => [
+  With ten times the files, graph nodes or call depth, a generated project took at most
+  #calc.max(..r.rows.map(row => row.ratio)) times as long to scan.
+])
+
 #measured("corpus", r => {
   let (ours, theirs) = (one(r.speed, tool: "calc"), one(r.speed, tool: "costwright"))
   [

@@ -13,6 +13,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from calculus.core.terms import Term
+from calculus.scan import costs
 from calculus.scan.python.bookkeeping import Activity
 from calculus.scan.python.heap import EVERY_KEY, NAMES, Slot, Slots
 from calculus.scan.python.machine import EFFORT, Machine
@@ -44,7 +45,7 @@ class _Summary:
     sharing: dict[Slots, Hashable]  # what else a write to each reached
     watchers: set[Any]  # the lazy code that saw its writes
     pending: list[Any]  # the lazy code that it left
-    cost: list[Term]
+    cost: Term
     size: int  # in statements
     parts: list[_Summary]  # those of its own calls
     made: list[Slots] = field(default_factory=list)  # a copy of each object that it left
@@ -133,7 +134,7 @@ class Summaries:
         m.attend()
         for lazy in summary.pending:
             lazy.resume(m)
-        m.cost += summary.cost
+        m.spend(summary.cost)
         m.repeat_activity(summary.activity, summary.unit)
         m.allowance.fuel -= summary.size
         work = len(summary.reads) // _READS_A_STATEMENT + len(summary.made) // 2
@@ -173,7 +174,7 @@ class Summaries:
             {slots: slots.sharing for slots, _ in before},
             set(_watchers(before)).union(pending),
             pending,
-            m.cost[spent:],
+            costs.seq(m.cost[spent:]),
             size,
             self._used[used:],
             charged_in=m.start,

@@ -311,6 +311,10 @@ def test_a_slow_program_ends_without_a_low_bound(name, tmp_path):
     assert bound is None or bound >= calls
 
 
+def test_calls_that_double_forty_times_are_counted_exactly(tmp_path):
+    assert scan(tmp_path, SLOW["calls"][1])["summary"]["bound"]["calls"] == 2**40
+
+
 def test_an_import_that_is_refused_bounds_none_of_its_importers(tmp_path):
     (tmp_path / "big.py").write_text(PRELUDE + "n = 1\n" * 40_001 + "n = 5\n", encoding="utf-8")
     for name in ("a.py", "b.py"):
