@@ -32,7 +32,7 @@ from calculus.scan.python.libraries import Libraries
 from calculus.scan.python.machine import FUEL
 from calculus.scan.python.state import Path
 from calculus.scan.python.values import NONE, Value, options
-from calculus.scan.recording import LEFT_OUT, Recorder, Start
+from calculus.scan.recording import Recorder, Start
 from calculus.scan.slicing import Slice
 from calculus.scan.units import collect
 
@@ -325,7 +325,7 @@ class _Scanner:
         m.begin(None, FUEL)
         m.frame, m.line = Frame(modules.Module(m, file, ""), m.slots()), 1
         why = "the model calls that it makes for the parts of the program that are not followed"
-        return m.costed(partial(m.unseen, LEFT_OUT, why=why))[1]
+        return m.costed(partial(m.left_out, why))[1]
 
     def _unknown_run(self, place: Place, name: str) -> Value:
         m, module = self.m, modules.load(self.m, place.file)

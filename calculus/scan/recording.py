@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from calculus.core.terms import Term
-from calculus.scan import footprints, packages
+from calculus.scan import costs, footprints, packages
 from calculus.scan.findings import Note
 from calculus.scan.index import last_name, root
 from calculus.scan.project import File, Project
@@ -22,7 +22,7 @@ from calculus.scan.python.interpreter import Interpreter
 from calculus.scan.python.libraries import Libraries
 from calculus.scan.python.machine import FUEL, HURRIED
 from calculus.scan.python.names import label
-from calculus.scan.python.values import Args, Value, options
+from calculus.scan.python.values import NONE, Args, Value, options
 from calculus.scan.slicing import EagerModules, Slice
 from calculus.scan.summaries import Summaries
 
@@ -176,6 +176,12 @@ class Recorder(Interpreter):
     def unfollowed(self, name: str, args: Args, why: str) -> Value:
         self._record_unseen(name, args, "unfollowed")
         return super().unfollowed(name, args, why)
+
+    def left_out(self, why: str) -> Value:
+        """Stands for the starts that are not followed."""
+        self._record_unseen(LEFT_OUT, Args(), "unseen")
+        self._spend_unseen(LEFT_OUT, why, costs.step("unfollowed"))
+        return NONE
 
     def unseen(self, name: str, args: Args | None = None, why: str = "") -> Value:
         self._record_unseen(name, args or Args(), "abstract" if why and args else "unseen")

@@ -79,7 +79,8 @@ def _term(key: str, shares: list[_Share], rest: Callable[[], Term] | None) -> Te
     """What the dearest start spends in a unit. Many unfollowed callers are one unknown."""
     unseen = {call for share in shares if share.start.is_cut_short for call in share.unseen}
     if not rest or len(unseen) <= _MOST_UNSEEN:
-        return costs.either(_only(share.order, [key], share.unseen) for share in shares)
+        step = costs.step("unfollowed") if rest else costs.FREE
+        return costs.either(_only(share.order, [key], share.unseen, step) for share in shares)
     followed = costs.either(_only(share.order, [key], ()) for share in shares if share.runs)
     return costs.seq([followed, rest()])
 
@@ -110,8 +111,13 @@ def _unit(
     )
 
 
-def _only(order: list[Term], keys: Collection[str], unseen: Collection[Term]) -> Term:
-    """The last term of `order`, with nothing left in it but some units' runs and unseen calls."""
+def _only(
+    order: list[Term], keys: Collection[str], unseen: Collection[Term], step: Term = costs.FREE
+) -> Term:
+    """The last term of `order`, with nothing left in it but some units' runs and unseen calls.
+
+    A `step` goes with each of those calls, since the runs that they stand for take steps too.
+    """
     kept: dict[Term, Term] = {}
     for node in order:
         match node:
@@ -124,7 +130,7 @@ def _only(order: list[Term], keys: Collection[str], unseen: Collection[Term]) ->
             case Loop():
                 kept[node] = costs.repeat(node.count, kept[node.body])
             case Call() | Tool() | Skip():
-                kept[node] = node if node in unseen else costs.FREE
+                kept[node] = costs.seq([node, step]) if node in unseen else costs.FREE
             case Delegate():
                 raise AssertionError("a scan delegates nothing")
             case _:

@@ -167,3 +167,10 @@ def test_a_call_that_no_path_reaches_is_reported(calc):
     script = calc.write(f"{ASK}ask(0)", "main.py")
     (site,) = calc("scan", script, "--json").json["summary"]["unreached"]
     assert site["line"] == 4 and "no path reaches" in calc("scan", script).out
+
+
+def test_steps_are_unknown_too_where_the_scan_stops_following(calc):
+    script = calc.write(chain(60, "{}()") + f"{LOOP}f60()", "main.py")
+    result = calc("scan", script, "--json", "--budget", "steps=99")
+    assert result.status == 1
+    assert result.json["summary"]["bound"]["steps"] is None

@@ -154,7 +154,7 @@ class Machine(Fixpoints):
 
     def unfollowed(self, name: str, args: Args, why: str) -> Value:
         """The program's own code, past one of the scan's limits."""
-        self._spend_unseen(name, f"its model calls; {why}")
+        self._spend_unseen(name, f"its model calls; {why}", costs.step("unfollowed"))
         return FOREIGN
 
     def is_promising(self, cycle: Hashable) -> bool:
@@ -260,9 +260,11 @@ class Machine(Fixpoints):
         self._spend_unseen(name, why or "the model calls that it makes, in code that can't be seen")
         return self.escape(args or Args(), foreign=True)
 
-    def _spend_unseen(self, name: str, meaning: str) -> None:
+    def _spend_unseen(self, name: str, meaning: str, step: Term = costs.FREE) -> None:
         call = costs.call(costs.Request(self.file.name, self.line, attempts=None))
-        self.spend(costs.repeat(self.unknown(f"calls({name})", meaning, "unseen"), call))
+        self.spend(
+            costs.repeat(self.unknown(f"calls({name})", meaning, "unseen"), costs.seq([call, step]))
+        )
 
     def place(self, framework: str, name: str) -> Place:
         return Place(
