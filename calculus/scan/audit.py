@@ -21,7 +21,8 @@ from calculus.scan.project import File
 from calculus.scan.python.bookkeeping import Place
 from calculus.scan.python.libraries import is_harmless
 from calculus.scan.recording import LEFT_OUT, Line, Recorder, Start, UnseenCall
-from calculus.scan.slicing import Node, Slice, is_endpoint, is_installed
+from calculus.scan.signs import is_endpoint
+from calculus.scan.slicing import Node, Slice, is_installed
 from calculus.scan.traversal import children_first
 
 _LOOKING_UP = ("getattr", "getmembers", "globals", "vars", "eval")
@@ -227,9 +228,8 @@ class Audit:
         """The package, if the call makes an agent that we don't know and that nothing runs."""
         if not packages.is_workflow(last_name(call.func)):
             return None
-        for each in self._code.graph.binding(definition.file, last_name(root(call))):
-            dotted = ".".join([each.dotted, *ast.unparse(call.func).split(".")[1:]])
-            if not each.source and packages.may_call_model(dotted):
+        for dotted in self._code.installed_names(definition.file, call.func):
+            if packages.may_call_model(dotted):
                 is_known = getattr(self._m.libraries.external(dotted), "meaning", True)
                 if not is_known and definition not in self._before_unseen_calls:
                     return dotted.partition(".")[0]

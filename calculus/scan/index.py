@@ -48,6 +48,10 @@ def last_name(node: ast.AST) -> str:
     return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
 
 
+def given_to(call: ast.Call) -> list[ast.expr]:
+    return [*call.args, *(keyword.value for keyword in call.keywords)]
+
+
 def unquoted(annotation: ast.expr | None) -> ast.expr | None:
     """The name in an annotation such as `"Agent"`; None for any other annotation."""
     text = annotation.value if isinstance(annotation, ast.Constant) else None
@@ -259,6 +263,12 @@ class Index:
         """The project's modules that a name of the file may be."""
         imports = self.graph.binding(file, name)
         return [each.source for each in imports if each.source and not each.name]
+
+    def installed_names(self, file: File, callee: ast.expr) -> Iterator[str]:
+        """The dotted names in installed packages that an expression of the file may stand for."""
+        for each in self.graph.binding(file, last_name(root(callee))):
+            if not each.source:
+                yield ".".join([each.dotted, *ast.unparse(callee).split(".")[1:]])
 
     def bases(self, definition: Definition) -> list[Definition]:
         """The project's classes that a class inherits from, however far up."""

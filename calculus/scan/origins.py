@@ -12,7 +12,8 @@ from calculus.scan import packages
 from calculus.scan.index import BLOCKS, FUNCTIONS, Definition, Symbol, unquoted
 from calculus.scan.project import File
 from calculus.scan.python.libraries import is_harmless
-from calculus.scan.slicing import Slice, has_model_keyword, is_installed
+from calculus.scan.signs import has_model_keyword
+from calculus.scan.slicing import Slice, is_installed
 
 
 @dataclass

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -12,7 +12,6 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from calculus.core.terms import Term
 from calculus.scan import costs, footprints, packages
 from calculus.scan.findings import Note
-from calculus.scan.index import last_name, root
 from calculus.scan.project import File, Project
 from calculus.scan.python import escapes
 from calculus.scan.python.bookkeeping import Activity, Allowance, Place
@@ -22,7 +21,7 @@ from calculus.scan.python.interpreter import Interpreter
 from calculus.scan.python.libraries import Libraries
 from calculus.scan.python.machine import FUEL, HURRIED
 from calculus.scan.python.names import label
-from calculus.scan.python.values import NONE, Args, Value, options
+from calculus.scan.python.values import NONE, Args, Value
 from calculus.scan.slicing import EagerModules, Slice
 from calculus.scan.summaries import Summaries
 
@@ -53,23 +52,18 @@ class UnseenCall(NamedTuple):
     is_pinned: bool
 
 
-def _handed(values: list[Value]) -> Iterator[Value]:
-    """The values, and all that their attributes, closures and given arguments lead to."""
-    seen = set[int]()
-    while values:
-        for value in options(values.pop()):
-            if id(value) not in seen:
-                seen.add(id(value))
-                yield value
-                values += escapes.held(value)
-                if value.is_instance:
-                    values += vars(value)["attributes"].values()
-                elif isinstance(value, (Partial, Repeated)):
-                    values += value.function, *getattr(value, "given", Args()).values
-                frame = getattr(value, "closure", None)
-                while frame and frame.variables is not frame.module.variables:
-                    values += frame.variables.values()
-                    frame = frame.parent
+def _carried(value: Value) -> list[Value]:
+    """What its items, attributes, closure and given arguments hold."""
+    found = escapes.held(value)
+    if value.is_instance:
+        found += vars(value)["attributes"].values()
+    elif isinstance(value, (Partial, Repeated)):
+        found += value.function, *getattr(value, "given", Args()).values
+    frame = getattr(value, "closure", None)
+    while frame and frame.variables is not frame.module.variables:
+        found += frame.variables.values()
+        frame = frame.parent
+    return found
 
 
 def _syntax(values: list[Value]) -> tuple[Any, ...] | None:
@@ -102,10 +96,8 @@ class Recorder(Interpreter):
         return self._code.may_reach_model(code.module.file, code.node)
 
     def model_package(self, decorator: ast.expr) -> str | None:
-        callee = getattr(decorator, "func", decorator)
-        for each in self._code.graph.binding(self.file, last_name(root(callee))):
-            dotted = ".".join([each.dotted, *ast.unparse(callee).split(".")[1:]])
-            is_known = each.source or getattr(self.libraries.external(dotted), "framework", True)
+        for dotted in self._code.installed_names(self.file, getattr(decorator, "func", decorator)):
+            is_known = getattr(self.libraries.external(dotted), "framework", True)
             if not is_known and packages.asks_model_as_decorator(dotted):
                 return dotted.partition(".")[0]
         return None
@@ -188,7 +180,7 @@ class Recorder(Interpreter):
         return super().unseen(name, args, why)
 
     def _record_unseen(self, name: str, args: Args, kind: Kind) -> None:
-        given = list(escapes.reachable(args.values) if kind == "unseen" else _handed(args.values))
+        given = list(escapes.reachable(args.values, escapes.held if kind == "unseen" else _carried))
         places = (getattr(value, "place", None) for value in given)
         workflows = tuple(place.key for place in places if isinstance(place, Place))
         is_pinned = self.project.pin(label(f"calls({name})"), self.file, self.line) is not None

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TypeAlias
 
-from calculus.scan.index import Definition, Index, Symbol, last_name, root
+from calculus.scan.index import Definition, Index, Symbol, given_to, last_name, root
 from calculus.scan.project import File
 from calculus.scan.traversal import children_first
 
@@ -56,7 +56,7 @@ class Registries:
 
 def _hands_over(call: ast.Call) -> bool:
     """Any variable or expression may hold what the definition names."""
-    return any(type(each) not in (ast.Constant, ast.JoinedStr) for each in _given(call))
+    return any(type(each) not in (ast.Constant, ast.JoinedStr) for each in given_to(call))
 
 
 def _passed_to(helper: Definition) -> list[ast.expr]:
@@ -64,12 +64,8 @@ def _passed_to(helper: Definition) -> list[ast.expr]:
     spec = getattr(helper.node, "args", None)
     own = {a.arg for a in (*spec.posonlyargs, *spec.args, *spec.kwonlyargs)} if spec else ()
     return [
-        c.func for c in helper.uses.calls if any(getattr(a, "id", "") in own for a in _given(c))
+        c.func for c in helper.uses.calls if any(getattr(a, "id", "") in own for a in given_to(c))
     ]
-
-
-def _given(call: ast.Call) -> list[ast.expr]:
-    return [*call.args, *(keyword.value for keyword in call.keywords)]
 
 
 def _methods(index: Index, owner: Symbol, name: str) -> Iterator[Definition]:

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from calculus.scan.index import Definition, last_name
+from calculus.scan.index import Definition, given_to, last_name
 from calculus.scan.project import File
+from calculus.scan.python.functions import ROUTES
 from calculus.scan.slicing import Slice
 
-_ROUTES = {"get", "post", "put", "patch", "delete", "route", "api_route", "websocket"}
 _HOOKS = {"middleware", "before_request", "after_request", "teardown_request"}
 _HOOKS |= {"before_app_request", "after_app_request"}
 
@@ -32,14 +32,14 @@ class Routes:
         self._code = code
 
     def is_route(self, definition: Definition) -> bool:
-        return _is_decorated(definition, _ROUTES)
+        return _is_decorated(definition, ROUTES)
 
     def providers(self, file: File, parts: Iterable[ast.expr | None]) -> Iterator[Provider]:
         """Each `Depends` that may reach a model, in the expressions or in an alias of a type."""
         names = self._code.names[file]
         for node in (node for part in parts if part for node in ast.walk(part)):
             if isinstance(node, ast.Call) and last_name(node.func) in ("Depends", "Security"):
-                given = [*node.args, *(keyword.value for keyword in node.keywords)][:1]
+                given = given_to(node)[:1]
                 if any(last_name(each) in names for part in given for each in ast.walk(part)):
                     yield Provider(file, given[0])
             elif isinstance(node, ast.Name) and node.id in names:

@@ -8,93 +8,28 @@ named it. So the slice is the seeds, and whatever names something that is in the
 from __future__ import annotations
 
 import ast
-import re
-import sys
 from collections import defaultdict
 from functools import cache, cached_property, lru_cache
 from itertools import compress
 from typing import TypeAlias
 
-from calculus.scan import packages
+from calculus.scan import packages, signs
 from calculus.scan.imports import Import
-from calculus.scan.index import Definition, Index, Symbol, last_name, root
-from calculus.scan.notebooks import MAGIC_CALL
+from calculus.scan.index import Definition, Index, Symbol, given_to, last_name, root
 from calculus.scan.project import File, Project, Unreadable
-from calculus.scan.python.addresses import MODEL_URL, PROMPT_KEYS
 from calculus.scan.python.libraries import is_harmless
 from calculus.scan.registries import Registries
 from calculus.scan.traversal import children_first, reached_bits
 
 Node: TypeAlias = Definition | Symbol
 
-# These reach code that no import statement shows.
-_LOADERS = {"import_module", "__import__", "module_from_spec", "run_path", "run_module"}
-_LOADERS |= {"entry_points", "resolve_name"}
-_SEED_NAMES = ("Runner", "StateGraph", "Crew", "AgentExecutor", MAGIC_CALL)
-_SEEDS = {*_SEED_NAMES, *(f".{name}" for name in packages.RUN_METHODS)}
-_SEED_METHODS = {"stream", "stream_events", "batch"}
-_METHODS_BESIDE_MODELS = (packages.COMMON_METHODS | {"llm", "add_node"}) - {"post", "request"}
-_ENDPOINT_METHODS = ("create", "acreate", "parse", "stream")
-# A file with none of these, and no model's package, has no seed.
-_SIGNS = (
-    *("invoke", "kickoff", ".astream", ".stream", ".batch", ".abatch", "run_s", "generate_content"),
-    *("tool_runner", ".converse", ".completions", ".messages.", ".responses."),
-    *("retrieve_and_generate", "chat_completion", "text_generation"),
-    *_SEED_NAMES,
-    *_LOADERS,
-)
-_ADDRESS = re.compile(rf"""{MODEL_URL.pattern}|chat/completions|api\.[\w.]+/v1/?["']""")  # or half
-_URL_SIGNS = ("/completions", "/v1", "enerateContent", "/api/chat", "/api/generate")
 _STATE_SIGNS = ("app.state", "session_state", "current_app", "user_session")
 _DECLARATIONS = ("def ", "async ", "class ", "from ", "import ", *"#\"')]} \t")
 
 
-def is_endpoint(call: ast.Call) -> bool:
-    """Whether it has the form of a request through a provider's SDK."""
-    method = call.func
-    is_method = isinstance(method, ast.Attribute) and method.attr in _ENDPOINT_METHODS
-    return is_method and last_name(getattr(method, "value", method)) in packages.ENDPOINTS
-
-
-def has_model_keyword(call: ast.Call) -> bool:
-    return any(keyword.arg in packages.MODEL_KEYWORDS for keyword in call.keywords)
-
-
-def _has_model_body(text: str) -> bool:
-    text = text.replace("'", '"')
-    return '"model":' in text and any(f'"{key}":' in text for key in PROMPT_KEYS)
-
-
-def _may_send_request(text: str) -> bool:
-    return bool(_ADDRESS.search(text)) or _has_model_body(text)
-
-
-def _first_text(call: ast.Call) -> str:
-    first = call.args[0] if call.args else None
-    return first.value if isinstance(first, ast.Constant) and isinstance(first.value, str) else ""
-
-
-def _may_be_run(call: ast.Call, harmless: set[str]) -> bool:
-    """Unlike `subprocess.run(…)` or `client.stream("GET", …)`."""
-    subject = getattr(call.func, "value", call.func)
-    is_library = isinstance(subject, ast.Name) and subject.id in harmless
-    return not is_library and _first_text(call) not in ("GET", "POST")
-
-
-def _loads(call: ast.Call) -> bool:
-    """Whether it runs a module that may be the project's."""
-    if (name := last_name(call.func)) not in ("import_module", "__import__"):
-        return name in _LOADERS
-    return _first_text(call).partition(".")[0] not in sys.stdlib_module_names
-
-
 def _hands_over_self(method: Definition) -> bool:
-    given = (getattr(a, "value", a) if type(a) is ast.keyword else a for a in _arguments(method))
+    given = (each for call in method.uses.calls for each in given_to(call))
     return any(getattr(each, "id", "") in ("self", "cls") for each in given)
-
-
-def _arguments(definition: Definition) -> list[ast.AST]:
-    return [each for call in definition.uses.calls for each in (*call.args, *call.keywords)]
 
 
 def is_installed(each: Import) -> bool:
@@ -157,38 +92,48 @@ class Slice(Index):
         strangers = self._strangers(file)
         try:
             text = file.text
-            has_url = any(sign in text for sign in _URL_SIGNS) and bool(_ADDRESS.search(text))
-            has_url |= ".post(" in text and _has_model_body(text)
+            has_url = any(sign in text for sign in signs.URL_SIGNS) and bool(
+                signs.ADDRESS.search(text)
+            )
+            has_url |= ".post(" in text and signs.has_model_body(text)
             has_keyword = any(f"{word}=" in text for word in packages.MODEL_KEYWORDS)
             may_ask = self._made_by_strangers(file) if has_keyword else set()
             is_direct = has_url or file in self.with_models
-            if not (is_direct or may_ask or any(sign in text for sign in _SIGNS)):
+            if not (is_direct or may_ask or any(sign in text for sign in signs.SIGNS)):
                 return True
             file.tree  # noqa: B018
         except Unreadable:
             return False
         for each in models:
             self._mark(file, each.alias)
-        methods = _SEED_METHODS | _METHODS_BESIDE_MODELS if is_direct else _SEED_METHODS
-        words = {*packages.ENDPOINTS, *packages.RUN_METHODS, *_SEED_NAMES, *_LOADERS, *methods}
+        methods = (
+            signs.SEED_METHODS | signs.METHODS_BESIDE_MODELS if is_direct else signs.SEED_METHODS
+        )
+        words = {
+            *packages.ENDPOINTS,
+            *packages.RUN_METHODS,
+            *signs.SEED_NAMES,
+            *signs.LOADERS,
+            *methods,
+        }
         words |= {name.lstrip(".") for name in may_ask}
         harmless = {each.alias for each in installed} - strangers
         has_star = any(each.name == "*" for each in models)
         for definition in self.outline(file).definitions:
-            if has_star or (has_url and _may_send_request(definition.text)):
+            if has_star or (has_url and signs.may_send_request(definition.text)):
                 self._add_seed(definition)
             elif not words.isdisjoint(definition.words):
                 uses = definition.uses
                 asks = not may_ask.isdisjoint(uses.reads)
-                if not _SEEDS.isdisjoint(uses.reads) or any(
-                    is_endpoint(call)
-                    or (asks and has_model_keyword(call))
-                    or (last_name(call.func) in methods and _may_be_run(call, harmless))
-                    or _loads(call)
+                if not signs.SEEDS.isdisjoint(uses.reads) or any(
+                    signs.is_endpoint(call)
+                    or (asks and signs.has_model_keyword(call))
+                    or (last_name(call.func) in methods and signs.may_be_run(call, harmless))
+                    or signs.loads(call)
                     for call in uses.calls
                 ):
                     self._add_seed(definition)
-                    self.loaders |= {file} if any(map(_loads, uses.calls)) else set()
+                    self.loaders |= {file} if any(map(signs.loads, uses.calls)) else set()
         return True
 
     def _strangers(self, file: File) -> set[str]:

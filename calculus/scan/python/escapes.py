@@ -58,15 +58,15 @@ def is_mutable(value: Value) -> bool:
     return any(isinstance(o, (List, Dict)) or hasattr(o, "referents") for o in options(value))
 
 
-def reachable(values: list[Value], *, deep: bool = False) -> Iterator[Value]:
-    """The values and what their containers hold; if `deep`, what their attributes hold too."""
+def reachable(values: list[Value], inner: Callable[[Value], list[Value]] = held) -> Iterator[Value]:
+    """The values and all that `inner` leads to from them."""
     seen: set[int] = set()
     while values:
         for value in options(values.pop()):
             if id(value) not in seen:
                 seen.add(id(value))
                 yield value
-                values += parts(value) if deep else held(value)
+                values += inner(value)
 
 
 def escape(m: Machine, args: Args, *, foreign: bool = False) -> Opaque:
@@ -137,7 +137,7 @@ def set_item(m: Machine, subject: Value, key: Value, value: Value) -> None:
 def havoc(m: Machine, values: list[Value], anything: Value = OBJECT) -> None:
     """Code that we don't follow may have changed whatever these lead to."""
     blurred: dict[Value, Value] = {}
-    reached = list(reachable(list(values), deep=True))
+    reached = list(reachable(list(values), parts))
     m.allowance.fuel -= len(reached) // EFFORT
     m.check_fuel()
     for value in reversed(reached):  # contents first

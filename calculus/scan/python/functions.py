@@ -42,8 +42,8 @@ _QUEUED = "how often a task queue runs it for one request, with its retries"
 _DECORATED = "how often this decorator runs its function in all"
 _COUNTED_RECURSION = 12
 # The decorators of web routes and of commands.
-_HANDLERS = {"get", "post", "put", "patch", "delete", "route", "api_route", "websocket"}
-_HANDLERS |= {"command", "group", "callback", "option", "argument"}
+ROUTES = {"get", "post", "put", "patch", "delete", "route", "api_route", "websocket"}
+_HANDLERS = ROUTES | {"command", "group", "callback", "option", "argument"}
 
 
 @dataclass

@@ -269,7 +269,7 @@ def _match(m: Machine, node: ast.Match) -> None:
     subject = expressions.evaluate(m, node.subject)
     inner = (
         part
-        for part in escapes.reachable([subject], deep=True)
+        for part in escapes.reachable([subject], escapes.parts)
         if isinstance(part, (List, Dict)) or part.is_instance
     )
     captured = join(OBJECT, *inner)
